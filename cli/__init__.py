@@ -1,0 +1,1 @@
+"""The `scinti` command: one thin file per subcommand."""

@@ -1,0 +1,52 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+output_options = together(
+    click.option("-o", "--output", type=NEW_FILE, help="Write here; the suffix chooses the format."),
+    click.option(
+        "--format",
+        "form",
+        type=click.Choice(["table", "csv", "json"], case_sensitive=False),
+        help="Default: a table at a terminal, CSV in a pipe.",
+    ),
+)
+
+
+def chosen_format(form: str | None, output: Path | None) -> str:
+    if form:
+        return form
+    if output is None:
+        return "table" if click.get_text_stream("stdout").isatty() else "csv"
+    formats = {".csv": "csv", ".json": "json", ".txt": "table"}
+    if output.suffix.lower() not in formats:
+        raise click.UsageError(f"cannot tell a format from {output.name}; end it in .csv or .json, or give --format")
+    return formats[output.suffix.lower()]
+
+
+def guard_inputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse to write over a file that this run reads."""
+    existing = [output for output in outputs if output and output.is_file()]
+    for source in inputs if existing else ():
+        if source and source.is_file() and any(source.samefile(output) for output in existing):
+            raise click.UsageError(f"{source} is an input of this run; write to another file")

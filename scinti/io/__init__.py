@@ -1,0 +1,1 @@
+"""The only part of scinti that knows file formats."""

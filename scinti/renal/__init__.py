@@ -1,0 +1,1 @@
+"""The renal package."""
