@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -37,7 +38,7 @@ def chosen_format(form: str | None, output: Path | None) -> str:
     if form:
         return form
     if output is None:
-        return "table" if click.get_text_stream("stdout").isatty() else "csv"
+        return "table" if sys.stdout.isatty() else "csv"
     formats = {".csv": "csv", ".json": "json", ".txt": "table"}
     if output.suffix.lower() not in formats:
         raise click.UsageError(f"cannot tell a format from {output.name}; end it in .csv or .json, or give --format")
