@@ -36,12 +36,17 @@ def column_name(text: str) -> str:
 
 def read_table(path: Path | str) -> "pd.DataFrame":
     """Every cell as text, under headings spelled by `column_name`, indexed by row number. `-` is standard input."""
+    return parse_table(*read_bytes(path))
+
+
+def read_bytes(path: Path | str) -> tuple[bytes, str]:
+    """A table's content, and its name for messages."""
+    if str(path) == "-":
+        return sys.stdin.buffer.read(), "standard input"
     try:
-        if str(path) == "-":
-            return parse_table(sys.stdin.buffer.read(), "standard input")
         if Path(path).stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"{path}: a table may hold at most 1 GiB; split it")
-        return parse_table(Path(path).read_bytes(), str(path))
+        return Path(path).read_bytes(), str(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from error
 
