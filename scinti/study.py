@@ -160,7 +160,7 @@ class Study:
 
     acquisitions: tuple[Acquisition, ...]
     name: str = "study"
-    settings: Settings = Settings()
+    settings: Settings = field(default_factory=Settings)
     flags: tuple[Flag, ...] = ()  # What reading the files raised.
 
     def __post_init__(self) -> None:
