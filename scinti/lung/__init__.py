@@ -1,1 +1,6 @@
-"""The lung package."""
+"""Ventilation–perfusion scans: outlines, shares, Scott's parameters and regional mismatch."""
+
+from .analysis import LungAnalysis, analyse
+from .mismatch import QuotientMap
+
+__all__ = ["LungAnalysis", "QuotientMap", "analyse"]

@@ -1,0 +1,92 @@
+"""From a study's images to its features."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..features.lung import FEATURES, IMAGES
+from ..result import Analysis, Missing, Roi, Value
+from ..study import Labels, Side, Study, Tracer, View, from_behind
+from .defects import perfusion_defects
+from .images import PERFUSION_ANTERIOR, PERFUSION_POSTERIOR, ROLES, still_images
+from .mismatch import QuotientMap, quotient_map, regional
+from .outline import outline
+from .register import find_chest, paired_roles
+from .scan import Lungs, Scan, assemble
+from .shares import predicted_fev1, shares
+from .whole import whole_lung
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LungAnalysis(Analysis):
+    """The features of `features.lung.FEATURES`, and what a report needs to draw them.
+
+    `rois` are named `perfusion-posterior` and so on, one for each image that was acquired.
+
+    `zones[name][side]` holds four rows on that image's own matrix: the apex, the two boundaries between zones, and
+    the base. They are fractional, with pixel centres at whole numbers. A lung that no image shows has no entry.
+
+    `quotient` is the V/Q map, or None where the study has no ventilation and perfusion in one view.
+    """
+
+    zones: Mapping[str, Mapping[Side, tuple[float, ...]]]
+    quotient: QuotientMap | None
+
+
+def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> LungAnalysis:
+    """Outline and measure the lungs. Label maps in `rois` replace the automatic outlines of their images."""
+    images, flags = still_images(study)
+    chest = find_chest(images)
+    lungs = assemble(chest, outline(chest), rois or {})
+
+    pair = [lungs.scans[role] for role in paired_roles(lungs.scans) or ()]
+    comparable = bool(pair) and _share_a_scale(*pair)
+    quotient = quotient_map(*pair) if comparable else None
+    measured = shares(lungs) | whole_lung(lungs, comparable)
+    if quotient:
+        measured |= regional(lungs, quotient)
+    if perfusion := lungs.scans.get(PERFUSION_POSTERIOR) or lungs.scans.get(PERFUSION_ANTERIOR):
+        measured |= perfusion_defects(perfusion)
+    values = {f.name: measured[f.name] if f.name in measured else _why_missing(f.name, lungs) for f in FEATURES}
+    values["predicted_fev1"] = predicted_fev1(study.settings, {side: values[f"{side}_share_pct"] for side in Side})
+    return LungAnalysis(
+        values=values,
+        flags=tuple(flags),
+        rois={scan.image.name: _roi(scan) for scan in lungs.scans.values()},
+        zones={scan.image.name: _zones(scan, lungs) for scan in lungs.scans.values()},
+        quotient=quotient,
+    )
+
+
+def _share_a_scale(perfusion: Scan, ventilation: Scan) -> bool:
+    """Two bare matrices of one size are taken to have one zoom, which a check of the outlines then tests."""
+    known = [scan.image.source.pixel_mm is not None for scan in (perfusion, ventilation)]
+    return all(known) or perfusion.labels.shape == ventilation.labels.shape
+
+
+def _why_missing(name: str, lungs: Lungs) -> Value:
+    name = name.partition("_")[2]
+    needs = [role for role, image in zip(ROLES, IMAGES, strict=True) if name.startswith(image)]
+    if not needs:
+        tracers = [Tracer.VENTILATION] if name.startswith("ventilation") else [Tracer.PERFUSION]
+        if "match" in name or name.endswith("ratio"):
+            tracers = [Tracer.VENTILATION, Tracer.PERFUSION]
+        needs = [(t, v) for t in tracers for v in (View if name.endswith("share_pct") else [View.POSTERIOR])]
+    for tracer, view in needs:
+        if (tracer, view) not in lungs.scans:
+            any_view = any(role[0] is tracer for role in lungs.scans)
+            return Missing(f"there is no {view} {tracer} image" if any_view else f"there is no {tracer} scan")
+    if name.endswith("share_pct"):
+        return Missing("the outlines hold no counts")
+    return Missing("ventilation and perfusion have different matrices and no pixel size; give --pixel-mm")
+
+
+def _roi(scan: Scan) -> Roi:
+    source = scan.image.source
+    return Roi(from_behind(scan.labels, source.view), from_behind(scan.image.counts, source.view), source.pixel_mm)
+
+
+def _zones(scan: Scan, lungs: Lungs) -> dict[Side, tuple[float, ...]]:
+    column = np.mean(scan.plane.shape[1:]) / 2
+    return {side: tuple(scan.plane.image_row(row, column) for row in rows) for side, rows in lungs.zone_rows.items()}

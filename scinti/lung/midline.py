@@ -1,0 +1,53 @@
+"""The line that parts the lungs."""
+
+import numpy as np
+from scipy import ndimage
+
+from ..study import Floats, Mask
+from .grid import extent, span, water
+from .register import Chest
+
+ONE_LUNG_ASPECT = 0.8  # Width over height: one lung is narrower than this, two are wider.
+LEAST_VALLEY = 0.03  # Mean depth, on a square-root grey scale, of a valley that has lung on both sides.
+LEAST_INNER_VALLEY = 0.08  # The same for a valley through bright lung, which a defect can mimic.
+SLOPES = np.linspace(-0.3, 0.3, 13)  # A patient may lie up to 17° askew.
+WANDER_CELLS = 8.0  # Straying this far from the straight line costs as much as crossing a lung.
+
+
+def straight_midline(chest: Chest) -> Floats:
+    """A column for each row: along the deepest valley of all images together, or beside a lone lung."""
+    # The root lets a faint lung make a valley too.
+    landscape = np.mean([np.sqrt(np.minimum(p.values / chest.levels[r], 1)) for r, p in chest.planes.items()], axis=0)
+    (top, bottom), (first, last) = span(chest.bright, 0), span(chest.bright, 1)
+    depth = water(ndimage.uniform_filter(landscape, 3))[top : bottom + 1]
+    rows = np.arange(len(landscape)) - (top + bottom) / 2
+    offsets = np.rint(np.outer(SLOPES, rows[top : bottom + 1])).astype(int)
+    reach = np.abs(offsets).max()
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(depth, ((0, 0), (reach, reach))), depth.shape[1], axis=1)
+    valleys = windows[np.arange(len(depth)), offsets + reach].mean(axis=1) * (1 - np.abs(SLOPES)[:, None] / 2)
+    width = last - first + 1
+    inner = valleys[:, first + width // 6 : last - width // 6]
+    inner[inner < (np.inf if width < ONE_LUNG_ASPECT * len(depth) else LEAST_INNER_VALLEY)] = 0
+    slope, column = np.unravel_index(valleys.argmax(), valleys.shape)
+    if valleys.max() >= LEAST_VALLEY:
+        line: Floats = column + SLOPES[slope] * rows
+        return line
+    return np.full(len(rows), -WANDER_CELLS if _lies_at_high_columns(chest) else depth.shape[1] + WANDER_CELLS)
+
+
+def _lies_at_high_columns(chest: Chest) -> bool:
+    """Which lung a lone one is: it lies off the field's centre, and its base flares away from the midline."""
+    rows, columns = np.nonzero(chest.bright)
+    plane = next(iter(chest.planes.values()))
+    offset = columns.mean() - (plane.shape[1] - 1) / 2 + plane.centre_mm[1] / plane.cell_mm
+    flare = np.cov(rows, columns)[0, 1] / (rows.var() + 1)
+    return bool(np.clip(offset / extent(chest.bright, 1), -0.7, 0.7) + 2 * flare > 0)
+
+
+def high_side(relative: Floats, line: Floats) -> Mask:
+    """The cells past this image's own valley, which follows the straight line only roughly."""
+    columns = np.arange(relative.shape[1])
+    cost = np.minimum(relative, 1) + ((columns - line[:, None]) / WANDER_CELLS) ** 2
+    valley = ndimage.gaussian_filter1d(cost.argmin(axis=1).astype(float), 1.5)
+    past: Mask = columns > valley[:, None]
+    return past

@@ -1,0 +1,121 @@
+"""Where perfusion falls short of ventilation, and the reverse."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ..features.lung import ZONES
+from ..result import Value
+from ..study import Floats, Labels, Mask, Nuclide, Side
+from .defects import HOLLOW, THIN, below_rim, without_specks
+from .grid import smooth
+from .scan import Lungs, Scan
+
+MISMATCH = 0.75  # A segment is about a third of the lung's depth, so losing one takes at least a quarter of the counts.
+NORMAL_SPREAD = 0.1  # Healthy lung keeps perfusion within this share of ventilation.
+SMOOTHING_CELLS = 1.2  # On top of the grid's own: a quotient doubles the noise.
+HOT_SPOT_CELLS = 7  # Wider than a clump of aerosol, narrower than a lung.
+HOT_SPOT = 0.35  # Of the lung level: how far a hot spot stands above its surroundings, beyond what perfusion does.
+NORMALISING_ROUNDS = 6
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class QuotientMap:
+    """Ventilation over perfusion on a grid of square pixels, seen from behind: the patient's left is on the left."""
+
+    quotient: Floats  # 1 where the tracers agree, higher in mismatch; NaN outside the lungs.
+    ventilation: Floats  # Registered, damped and normalised; ordinary lung is near 1.
+    perfusion: Floats
+    labels: Labels  # Lung on either image.
+    mismatched: Mask
+    matched: Mask
+    reverse: Mask
+    hot_spots: Mask  # Where ventilation was damped.
+    pixel_mm: float | None
+
+
+def quotient_map(perfusion_scan: Scan, ventilation_scan: Scan) -> QuotientMap:
+    labels = np.where(ventilation_scan.cells > 0, ventilation_scan.cells, perfusion_scan.cells)
+    lung = labels > 0
+    damped, hot_spots = ventilation_scan.relative, np.zeros_like(lung)
+    if ventilation_scan.image.source.nuclide not in (Nuclide.XE133, Nuclide.KR81M):
+        damped, hot_spots = _damped(damped, perfusion_scan.relative, lung)
+    perfusion = smooth(perfusion_scan.relative, SMOOTHING_CELLS)
+    ventilation = _normalised(smooth(damped, SMOOTHING_CELLS), perfusion, lung & ~hot_spots)
+    quotient = (ventilation + THIN) / (perfusion + THIN)
+    mismatched, reverse = (without_specks(lung & beyond) for beyond in (quotient > 1 / MISMATCH, quotient < MISMATCH))
+    hollow = below_rim(np.maximum(ventilation, perfusion), perfusion_scan.automatic.sides) < HOLLOW
+    return QuotientMap(
+        quotient=np.where(lung, quotient, np.nan),
+        ventilation=ventilation,
+        perfusion=perfusion,
+        labels=labels,
+        mismatched=mismatched,
+        matched=without_specks(lung & hollow & ~mismatched & ~reverse),
+        reverse=reverse,
+        hot_spots=hot_spots,
+        pixel_mm=perfusion_scan.plane.cell_mm if perfusion_scan.image.source.pixel_mm else None,
+    )
+
+
+def _damped(ventilation: Floats, perfusion: Floats, lung: Mask) -> tuple[Floats, Mask]:
+    """Aerosol that lands in the airways would pass for ventilation with no perfusion."""
+    floor, perfusion_floor = (ndimage.grey_opening(image, HOT_SPOT_CELLS) for image in (ventilation, perfusion))
+    excess = ventilation - floor - (perfusion - perfusion_floor)
+    peaks = (excess > HOT_SPOT) & (ventilation > 1)
+    if not (peaks & lung).any():
+        return ventilation, np.zeros_like(lung)
+    spots = ndimage.maximum_filter(peaks, HOT_SPOT_CELLS)
+    return np.where(spots, np.minimum(ventilation, np.maximum(floor, perfusion)), ventilation), spots
+
+
+def _normalised(ventilation: Floats, perfusion: Floats, lung: Mask) -> Floats:
+    """Ventilation as perfusion would show it: fitted in scale, scatter and gravity's gradient, on healthy lung."""
+    if not lung.any():
+        return ventilation
+    down = np.arange(len(lung))[:, None] - np.nonzero(lung)[0].mean()
+    layers = np.stack([ventilation, smooth(ventilation, 5.0) - ventilation, ventilation * down / 40])
+    terms, target = layers[:, lung], perfusion[lung]
+    # Mismatch lowers the quotient and is commoner than its reverse, so healthy lung is sought in the upper range.
+    quotients = (target + THIN) / (terms[0] + THIN)
+    solution = np.array([np.percentile(quotients[terms[0] >= np.median(terms[0])], 75), 0, 0])
+    for _ in range(NORMALISING_ROUNDS):
+        expected = solution @ terms
+        error = (target - expected) / (np.abs(expected) + THIN) / NORMAL_SPREAD
+        weighted = terms / (1 + error**2) ** 2
+        normal = weighted @ terms.T
+        # The ridge keeps a lobe's defect from being fitted as a gradient.
+        solution = np.linalg.solve(normal + np.diag([1e-9, 0.01, 0.03]) * (normal[0, 0] + 1), weighted @ target)
+    fitted: Floats = np.maximum(np.tensordot(solution, layers, axes=1), 0)
+    return fitted
+
+
+def regional(lungs: Lungs, vq: QuotientMap) -> dict[str, Value]:
+    values: dict[str, Value] = {}
+    kinds = {"mismatched": vq.mismatched, "matched": vq.matched, "reverse_mismatched": vq.reverse}
+    for side in Side:
+        lung = vq.labels == side
+        zone_of = np.digitize(np.nonzero(lung)[0], lungs.zone_rows[side][1:-1]) if lung.any() else np.zeros(0, int)
+        areas = np.bincount(zone_of, minlength=len(ZONES))
+        own = _largest_mismatch(vq, lung)
+        for kind, mask in kinds.items():
+            # Where neither tracer arrives there is no outline, and the defect is matched.
+            hit, lost = np.bincount(zone_of, mask[lung], len(ZONES)), float(kind == "matched")
+            own[kind] = hit.sum() / areas.sum() if lung.any() else lost
+            own |= {f"{z}_{kind}": h / area if area else lost for z, h, area in zip(ZONES, hit, areas, strict=True)}
+        values |= {f"{side}_{name}_pct": 100 * float(value) for name, value in own.items()}
+    return values
+
+
+def _largest_mismatch(vq: QuotientMap, lung: Mask) -> dict[str, float]:
+    ventilation, perfusion = vq.ventilation[lung], vq.perfusion[lung]
+    if not ventilation.any():
+        return dict.fromkeys(("mismatch_size", "mismatch_depth", "mismatch_loss"), 0.0)
+    regions, count = ndimage.label(vq.mismatched & lung)
+    largest = regions == 1 + np.bincount(regions.ravel())[1:].argmax() if count else lung
+    return {
+        "mismatch_size": largest.sum() / lung.sum() if count else 0.0,
+        "mismatch_depth": max(1 - 1 / vq.quotient[largest].max(), 0.0),
+        "mismatch_loss": np.maximum((1 - NORMAL_SPREAD) * ventilation - perfusion, 0).sum() / ventilation.sum(),
+    }

@@ -1,0 +1,105 @@
+"""Outlined images in the chest's own frame: what every measure starts from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import InputError
+from ..features.lung import ZONES
+from ..study import Floats, Labels, Side, from_behind
+from .grid import Plane
+from .images import Image, Role
+from .outline import Outline
+from .register import Chest
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Scan:
+    """One image with the outlines in force, which are the user's if there are any. All is seen from behind."""
+
+    plane: Plane
+    level: float
+    automatic: Outline
+    labels: Labels  # On the image's own matrix.
+
+    @property
+    def image(self) -> Image:
+        return self.plane.image
+
+    @cached_property
+    def relative(self) -> Floats:
+        """Counts above background on the grid, where ordinary lung is near 1."""
+        return np.maximum(self.plane.values - self.automatic.background, 0) / self.level
+
+    @cached_property
+    def cells(self) -> Labels:
+        """The labels on the grid."""
+        return self.plane.to_grid(self.labels, order=0)
+
+    @cached_property
+    def pixels(self) -> dict[Side, tuple[Floats, Floats]]:
+        """For each outlined lung, its pixels' rows and columns on the grid, and their counts."""
+        found = {side: np.nonzero(self.labels == side) for side in Side}
+        return {side: (self.plane.on_grid(*at), self.image.counts[at]) for side, at in found.items() if at[0].size}
+
+    @property
+    def pixel_cells(self) -> float:
+        """The height of a pixel."""
+        return self.image.spacing_mm[0] / self.plane.cell_mm
+
+
+@dataclass(frozen=True, eq=False)
+class Lungs:
+    """All scans of a study, and what they show together."""
+
+    scans: Mapping[Role, Scan]
+
+    @cached_property
+    def cells(self) -> Labels:
+        """Lung on any image. A part that has lost one tracer, or is hidden from one view, is still lung."""
+        union = np.zeros_like(next(iter(self.scans.values())).cells)
+        for scan in self.scans.values():
+            union = np.where(union > 0, union, scan.cells)
+        return union
+
+    @cached_property
+    def zone_rows(self) -> dict[Side, Floats]:
+        """For each lung that any image shows, the grid rows of its apex, the two zone boundaries and its base."""
+        rows = {}
+        for side in Side:
+            ends = [
+                (
+                    scan.pixels[side][0][0].min() - scan.pixel_cells / 2,
+                    scan.pixels[side][0][0].max() + scan.pixel_cells / 2,
+                )
+                for scan in self.scans.values()
+                if side in scan.pixels
+            ]
+            if ends:
+                rows[side] = np.linspace(np.min(ends), np.max(ends), len(ZONES) + 1)
+        return rows
+
+
+def assemble(chest: Chest, outlines: Mapping[Role, Outline], rois: Mapping[str, Labels]) -> Lungs:
+    names = [plane.image.name for plane in chest.planes.values()]
+    if unknown := sorted(set(rois) - set(names)):
+        raise InputError(f"the study has no image for the ROI {unknown[0]}; its images are {', '.join(names)}")
+    scans = {}
+    for role, plane in chest.planes.items():
+        given = rois.get(plane.image.name)
+        labels = outlines[role].labels if given is None else _checked(given, plane.image)
+        scans[role] = Scan(plane=plane, level=chest.levels[role], automatic=outlines[role], labels=labels)
+    return Lungs(scans)
+
+
+def _checked(labels: Labels, image: Image) -> Labels:
+    if np.shape(labels) != image.counts.shape:
+        raise InputError(
+            f"the ROI {image.name} has shape {np.shape(labels)} but its image {image.counts.shape}; "
+            "edit the map that --save-rois writes"
+        )
+    if not np.isin(labels, (0, *Side)).all() or not np.any(labels):
+        raise InputError(f"the ROI {image.name} must mark the right lung with 1, the left with 2, and the rest with 0")
+    return from_behind(np.array(labels, dtype=np.uint8), image.source.view)

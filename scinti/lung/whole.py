@@ -1,0 +1,133 @@
+"""Whole-lung measures of each image, and the six parameters that Scott made of them (AJR 2000)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..result import Missing, Value
+from ..study import SIDES_FROM_BEHIND, Floats, Side, Tracer
+from .grid import SMOOTHING_CELLS
+from .images import PERFUSION_POSTERIOR, VENTILATION_POSTERIOR
+from .scan import Lungs, Scan
+
+GREY_TOP, GREY_TOP_PERCENTILE = 255.0, 98.0
+# As perfusion vanishes the ratios grow without bound. They stop here, where a lung with none begins.
+HIGHEST_RATIO = {"area_ratio": 5.0, "axis_ratio": 3.0, "centroid_ratio": 3.0}
+UNPERFUSED = {"count_density": 0.0, "count_cv": 1.0, "centroid_fraction": 0.0}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    """One lung's outline on one image. Lengths are true only if its pixel size is known."""
+
+    area_mm2: float
+    axis_mm: float
+    axis_angle_deg: float
+    centroid_y_mm: float
+    centroid_x_mm: float
+    count_centroid_y_mm: float
+
+
+def whole_lung(lungs: Lungs, comparable: bool) -> dict[str, Value]:
+    """`comparable` says whether ventilation and perfusion share a scale."""
+    values: dict[str, Value] = {}
+    perfusion = {role: scan for role, scan in lungs.scans.items() if role[0] is Tracer.PERFUSION}
+    densities = [_count_densities(scan) for scan in perfusion.values()]
+    for side in Side:
+        shapes = {r: _shape(s, side, lungs.zone_rows[side][0]) for r, s in lungs.scans.items() if side in s.pixels}
+        own: dict[str, Value] = {}
+        for role, scan in lungs.scans.items():
+            own |= {f"{role[0]}_{role[1]}_{k}": v for k, v in _measures(scan, side, shapes.get(role)).items()}
+        if perfusion:
+            own["count_density"] = float(np.mean([density[side] for density in densities]))
+        if (back := perfusion.get(PERFUSION_POSTERIOR)) is not None:
+            own |= {name: UNPERFUSED[name] for name in ("count_cv", "centroid_fraction")}
+            if shape := shapes.get(PERFUSION_POSTERIOR):
+                own["count_cv"] = _count_cv(back, side)
+                own["centroid_fraction"] = shape.centroid_y_mm / float(
+                    np.ptp(lungs.zone_rows[side]) * back.plane.cell_mm
+                )
+            if VENTILATION_POSTERIOR in lungs.scans and comparable:
+                own |= _ratios(shapes.get(VENTILATION_POSTERIOR), shape)
+        values |= {f"{side}_{name}": value for name, value in own.items()}
+    return values
+
+
+def _shape(scan: Scan, side: Side, apex_row: float) -> Shape:
+    (rows, columns), counts = scan.pixels[side]
+    cell_mm, outward = scan.plane.cell_mm, 1 if side is SIDES_FROM_BEHIND[1] else -1
+    midline = np.interp(rows.mean(), np.arange(len(scan.automatic.midline)), scan.automatic.midline)
+    down, across = _longest_axis(scan, side)
+    return Shape(
+        area_mm2=len(rows) * float(np.prod(scan.image.spacing_mm)),
+        axis_mm=float(np.hypot(down, across) + np.mean(scan.image.spacing_mm) / 2),  # Centres fall short of the ends.
+        axis_angle_deg=float(np.degrees(np.arctan2(outward * across, down))),
+        centroid_y_mm=float(rows.mean() - apex_row) * cell_mm,
+        centroid_x_mm=float(outward * (columns.mean() - midline)) * cell_mm,
+        count_centroid_y_mm=float(np.average(rows, weights=counts + 1e-12) - apex_row) * cell_mm,
+    )
+
+
+def _longest_axis(scan: Scan, side: Side) -> Floats:
+    """Millimetres down and across between the two pixels furthest apart, each of which ends a row."""
+    mask = scan.labels == side
+    rows = np.flatnonzero(mask.any(axis=1))
+    columns = np.stack([mask[rows].argmax(axis=1), mask.shape[1] - 1 - mask[rows, ::-1].argmax(axis=1)], axis=1)
+    down, across = np.repeat(rows, 2) * scan.image.spacing_mm[0], columns.ravel() * scan.image.spacing_mm[1]
+    squares = (down[:, None] - down) ** 2 + (across[:, None] - across) ** 2
+    upper, lower = sorted(np.unravel_index(squares.argmax(), squares.shape))
+    return np.array([down[lower] - down[upper], across[lower] - across[upper]])
+
+
+def _measures(scan: Scan, side: Side, shape: Shape | None) -> dict[str, Value]:
+    lengths = ("axis_mm", "centroid_y_mm", "centroid_x_mm", "count_centroid_y_mm")
+    measures: dict[str, Value]
+    if shape is None:
+        unseen = Missing(f"the {scan.image.title} shows no {side} lung")
+        measures = dict.fromkeys((*lengths, "axis_angle_deg", "mean_counts", "sd_counts"), unseen)
+        measures |= {"area_cm2": 0.0, "total_counts": 0.0}
+    else:
+        counts = scan.pixels[side][1]
+        measures = {name: getattr(shape, name) for name in (*lengths, "axis_angle_deg")} | {
+            "area_cm2": shape.area_mm2 / 100,
+            "total_counts": float(counts.sum()),
+            "mean_counts": float(counts.mean()),
+            "sd_counts": float(counts.std()),
+        }
+    if scan.image.source.pixel_mm is None:
+        measures |= dict.fromkeys((*lengths, "area_cm2"), Missing("the pixel size is not recorded; give --pixel-mm"))
+    return measures
+
+
+def _count_densities(scan: Scan) -> dict[Side, float]:
+    densities = dict.fromkeys(Side, UNPERFUSED["count_density"])
+    inside = scan.plane.values[scan.cells > 0]
+    if inside.any():
+        top = np.percentile(inside, GREY_TOP_PERCENTILE)
+        for side in Side:
+            if (own := scan.plane.values[scan.cells == side]).size:
+                densities[side] = GREY_TOP * float(np.minimum(own / top, 1).mean())
+    return densities
+
+
+def _count_cv(scan: Scan, side: Side) -> Value:
+    values = scan.plane.values[scan.cells == side]
+    if not values.any():
+        return Missing(f"the {side} lung's outline is too small, or holds no counts")
+    # Smoothing averages 4πσ² pixels. Values that are not whole numbers have been scaled, and their noise is unknown.
+    averaged = max(4 * np.pi * (SMOOTHING_CELLS * scan.plane.cell_mm) ** 2 / np.prod(scan.image.spacing_mm), 2)
+    noise = values.mean() / averaged if scan.image.holds_counts else 0.0
+    return float(np.sqrt(max(values.var() - noise, 0)) / values.mean())
+
+
+def _ratios(ventilation: Shape | None, perfusion: Shape | None) -> dict[str, Value]:
+    if perfusion is None:
+        return dict(HIGHEST_RATIO) if ventilation else dict.fromkeys(HIGHEST_RATIO, 1.0)
+    if ventilation is None:
+        return dict.fromkeys(HIGHEST_RATIO, 0.0)
+    ratios = {
+        "area_ratio": ventilation.area_mm2 / perfusion.area_mm2,
+        "axis_ratio": ventilation.axis_mm / perfusion.axis_mm,
+        "centroid_ratio": ventilation.centroid_y_mm / perfusion.centroid_y_mm,
+    }
+    return {name: min(ratio, HIGHEST_RATIO[name]) for name, ratio in ratios.items()}
