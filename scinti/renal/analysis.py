@@ -1,0 +1,150 @@
+"""The renogram's steps in order: time zero, motion, regions, curves, parameters."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import AnalysisError
+from ..result import Analysis, Flag, Roi
+from ..study import Acquisition, Floats, Labels, Settings, Side, Study, View
+from . import anatomy, blood, corrections, motion, outlines
+from .body import Body, arrival_s, find_body
+from .clock import Window
+from .curves import Curves
+from .drainage import MINUTE_S
+from .parameters import measure, require_uptake_phase
+from .regions import RING_MM, Filling, Regions, find_bladder, regions_around
+from .sampling import sample
+from .series import Series
+from .uptake import UPTAKE_S
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RenalAnalysis(Analysis):
+    """A renogram's features, with what a report shows.
+
+    `curves` are on the acquisition's clock: subtract `time_zero_s` from `curves.clock.middle_s` to plot them.
+    `uptake_window_s` is where relative function was measured, counted from time zero.
+    `rois` has `kidneys`, `cortex`, `pelvis` and `background` by side, and `heart` and `bladder` (empty if not seen).
+    An analysis of curves alone has no `rois` and no `minute_images`.
+    """
+
+    curves: Curves
+    time_zero_s: float
+    uptake_window_s: Window
+    _series: Series | None = field(default=None, repr=False)
+
+    @cached_property
+    def minute_images(self) -> Floats | None:
+        """`[minute, row, column]` from time zero on, in counts per second, corrected for decay and motion.
+
+        They are posterior, on the matrix of `rois`. A minute that falls in a pause is all zero.
+        """
+        if self._series is None:
+            return None
+        clock = self.curves.clock.since(self.time_zero_s)
+        starts_s = np.arange(0, clock.end_s - MINUTE_S / 2, MINUTE_S)
+        return self._series.combined(clock.weights(starts_s, starts_s + MINUTE_S) * self._series.per_second)
+
+
+def analyse_curves(curves: Curves, settings: Settings = Settings()) -> RenalAnalysis:  # noqa: B008 (it is frozen)
+    """The features of curves that are already corrected for background and decay."""
+    return _analysis(curves, settings, (), {}, None)
+
+
+def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> RenalAnalysis:
+    """The features of a renogram. `rois` holds any of the analysis's own label maps, corrected."""
+    posterior = study.find(View.POSTERIOR)
+    if posterior is None:
+        raise AnalysisError(
+            "there is only an anterior view, as for a transplant, and scinti measures native kidneys from behind; "
+            "if the view is recorded wrongly, give it with --view"
+        )
+    series, edits = Series.of(posterior), dict(rois or {})
+    corrections.check(edits, series.grid.shape)
+    if edits:
+        # A map that was saved and not touched is no correction, and must follow those that were.
+        with suppress(AnalysisError):
+            automatic = _analyse_images(study, posterior, series, {})
+            edits = {name: m for name, m in edits.items() if not np.array_equal(m, automatic.rois[name].labels)}
+            if not edits:
+                return automatic
+    return _analyse_images(study, posterior, series, edits)
+
+
+def _analyse_images(study: Study, posterior: Acquisition, series: Series, edits: Mapping[str, Labels]) -> RenalAnalysis:
+    arrived = series.since(arrival_s(series))
+    require_uptake_phase(arrived.clock)
+    body = find_body(arrived)
+    heart = edits["heart"] > 0 if "heart" in edits else blood.find_heart(arrived, body)
+    series = series.since(blood.peak_s(series.clock, series.curve(heart.astype(float))))
+    require_uptake_phase(series.clock)
+    shifts_mm = motion.find_shifts_mm(series, body)
+    series = motion.undo(series, shifts_mm)
+
+    filling = Filling.of(series)
+    regions, flags = _draw(series, body, filling, heart, edits)
+    flags += anatomy.orientation_flags(series, body, regions, posterior)
+    flags += anatomy.position_flags(body, regions)
+    flags += motion.flags(shifts_mm, body, sized=posterior.pixel_mm is not None)
+
+    anterior = _anterior(study, posterior)
+    motion_mm = None if posterior.pixel_mm is None else np.hypot(*shifts_mm.T)
+    curves = sample(series, body, filling, regions, anterior and motion.undo(anterior, shifts_mm), motion_mm)
+    images = dict.fromkeys(("kidneys", "cortex", "background"), series.image(UPTAKE_S))
+    images |= {"pelvis": filling.draining, "bladder": filling.draining, "heart": arrived.image(blood.FIRST_PASS_S)}
+    rois = {name: Roi(m, images[name], posterior.pixel_mm) for name, m in corrections.to_labels(regions).items()}
+    return _analysis(curves, study.settings, tuple(flags), rois, series)
+
+
+def _draw(
+    series: Series, body: Body, filling: Filling, heart: "np.ndarray", edits: Mapping[str, Labels]
+) -> tuple[Regions, list[Flag]]:
+    flags = [Flag("regions_corrected", f"Corrected regions are used: {', '.join(edits)}.")] if edits else []
+    if "kidneys" in edits:
+        kidneys = {side: mask for side in Side if (mask := edits["kidneys"] == side).any()}
+    else:
+        quick = outlines.gain_in(series, body, outlines.QUICK_S)
+        kidneys = outlines.find_kidneys(series, body, quick)
+        if not kidneys:
+            raise AnalysisError(
+                "nothing takes up tracer as a kidney does; check that this is a renogram, or outline them with --rois"
+            )
+        flags += anatomy.outline_flags(series, body, quick, kidneys)
+    found = {}
+    for side, kidney in kidneys.items():
+        corrected, stale = corrections.fitting(edits, side, kidney, series.grid)
+        if stale:
+            message = f"The {side} {' and '.join(stale)} did not fit the kidney's outline and had to be drawn anew."
+            flags.append(Flag("regions_redrawn", message))
+        others = series.grid.distance_mm(kidneys.get(side.other, np.zeros_like(kidney))) <= RING_MM[0]
+        found[side] = regions_around(body, filling, kidney, others, corrected)
+    both = np.any(list(kidneys.values()), axis=0)
+    bladder = edits["bladder"] > 0 if "bladder" in edits else find_bladder(series, body, both)
+    return Regions(kidneys=found, heart=heart, bladder=bladder), flags
+
+
+def _anterior(study: Study, posterior: Acquisition) -> Series | None:
+    """The opposite head's frames, if they were acquired with the posterior's."""
+    anterior = study.find(View.ANTERIOR)
+    if anterior is None or anterior.counts.shape != posterior.counts.shape or anterior.pixel_mm != posterior.pixel_mm:
+        return None
+    return Series.of(anterior) if np.array_equal(anterior.duration_s, posterior.duration_s) else None
+
+
+def _analysis(
+    curves: Curves, settings: Settings, flags: tuple[Flag, ...], rois: Mapping[str, Roi], series: Series | None
+) -> RenalAnalysis:
+    measured = measure(curves, settings)
+    return RenalAnalysis(
+        values=measured.values,
+        flags=flags + measured.flags,
+        rois=rois,
+        curves=curves,
+        time_zero_s=measured.time_zero_s,
+        uptake_window_s=measured.uptake_window_s,
+        _series=series,
+    )

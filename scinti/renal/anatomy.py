@@ -1,0 +1,130 @@
+"""Whether the organs lie where they should, on which the sides and the outlines depend."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from ..errors import AnalysisError
+from ..result import Flag
+from ..study import Acquisition, Mask, Side
+from .body import Body
+from .outlines import Gain, gain_in, opposite
+from .regions import RING_MM, Regions
+from .series import Series
+
+# Positions are in kidney lengths or trunk widths, so that they hold for children.
+HEART_ABOVE_LENGTHS = 1.0
+BLADDER_BELOW_LENGTHS = 1.2  # Between centres. A kidney nearer to the bladder lies in the pelvis.
+NATIVE_OFF_CENTRE = 0.09
+LEVEL_LENGTHS = 0.7
+MAX_LENGTH_WIDTHS = 0.56  # A longer organ is two fused kidneys, or no kidney.
+MAX_BREADTH_WIDTHS = 0.32
+BRIDGE_SHARE = 0.3  # Of the fainter kidney's gain, across the spine.
+STRAY_SHARE = 0.15  # Of the clearest kidney's gain.
+BEFORE_URINE_S = (55.0, 100.0)
+LATE_UPTAKE_S = (300.0, 600.0)  # Ends before bile collects.
+LATE_SIGNIFICANCE = 8.0
+
+LIVER_S = (120.0, 480.0)  # The spleen has faded with the blood, and the liver has not.
+LIVER_ASYMMETRY = 0.03
+HEART_OFF_CENTRE = 0.015
+
+
+def orientation_flags(series: Series, body: Body, regions: Regions, acquisition: Acquisition) -> Iterator[Flag]:
+    """Raises where the view is unrecorded and the anatomy does not confirm it."""
+    upside_down = _upside_down(body, regions)
+    liver = _liver_asymmetry(series, body, regions)
+    heart = -float(body.off_centre[regions.heart].mean())
+    confirmed = not upside_down and liver > LIVER_ASYMMETRY and heart > HEART_OFF_CENTRE
+    mirrored = liver < -LIVER_ASYMMETRY and heart < HEART_OFF_CENTRE
+    if acquisition.view_assumed and not confirmed:
+        raise AnalysisError(
+            "the view is not recorded, and heart and liver do not confirm a posterior one; give it with --view"
+        )
+    if upside_down:
+        yield Flag("upside_down", "The bladder or heart lies at the wrong end, so the image may be upside down.", True)
+    elif mirrored:
+        message = "The liver lies on the left, so the view or the image may be mirrored and the sides swapped."
+        yield Flag("sides_doubtful", message, review=True)
+    elif acquisition.layout_assumed and liver <= LIVER_ASYMMETRY:
+        message = "Nothing records how the matrix is laid out, and the liver does not confirm the sides."
+        yield Flag("sides_doubtful", message, review=True)
+    elif acquisition.view_assumed:
+        yield Flag("view_assumed", "The view is not recorded; heart and liver show it to be posterior.")
+
+
+def position_flags(body: Body, regions: Regions) -> Iterator[Flag]:
+    grid = body.grid
+    level_mm, length_mm = _level_and_length_mm(body, regions)
+    if abs(grid.centre(regions.heart)[0] - level_mm) < HEART_ABOVE_LENGTHS * length_mm:
+        yield Flag("heart_out_of_view", "The heart is out of view, so the aorta or spleen gives the blood curve.")
+    for side, found in regions.kidneys.items():
+        down_mm, across_mm = grid.centre(found.kidney)
+        if found.kidney[[0, -1]].any() or found.kidney[:, [0, -1]].any():
+            yield Flag("kidney_cut_off", f"The {side} kidney reaches the edge of the image.", review=True)
+        if not body.halves[side][found.kidney].mean() > 0.5:
+            yield Flag("sides_doubtful", f"The {side} kidney's outline lies on the {side.other}.", review=True)
+        elif (
+            abs(across_mm - body.midline_mm) < NATIVE_OFF_CENTRE * body.width_mm
+            or abs(down_mm - level_mm) > LEVEL_LENGTHS / 2 * length_mm
+            or (
+                regions.bladder.any()
+                and abs(grid.centre(regions.bladder)[0] - down_mm) < BLADDER_BELOW_LENGTHS * length_mm
+            )
+        ):
+            message = f"The {side} kidney is not where a native one lies; if it is ectopic, depth distorts its share."
+            yield Flag("unusual_position", message, review=True)
+
+
+def outline_flags(series: Series, body: Body, quick: Gain, kidneys: Mapping[Side, Mask]) -> Iterator[Flag]:
+    """Signs that automatic outlines have not caught the kidneys as they are."""
+    grid = body.grid
+    for side, kidney in kidneys.items():
+        length_mm, breadth_mm = grid.axes_mm(kidney)
+        if length_mm > MAX_LENGTH_WIDTHS * body.width_mm or breadth_mm > MAX_BREADTH_WIDTHS * body.width_mm:
+            yield Flag("unusual_shape", f"The {side} outline is too large for one kidney.", review=True)
+    heights = [float(quick.blobs[kidney].max()) for kidney in kidneys.values()]
+    both = np.any(list(kidneys.values()), axis=0)
+    midline = int(np.abs(body.off_centre[0]).argmin())
+    bridge = both.any(axis=1) & (quick.significance[:, midline] > 0.0 + 5)
+    if (quick.blobs[bridge, midline] > BRIDGE_SHARE * min(heights)).any():
+        yield Flag("fused_kidneys", "Kidney tissue crosses the midline, as in a horseshoe kidney.", review=True)
+
+    elsewhere = grid.distance_mm(both) > RING_MM[0]
+    if (stray := quick.summit(elsewhere)) and quick.blobs[stray] > STRAY_SHARE * max(heights) / (3 - len(kidneys)) ** 2:
+        # Urine does not reach the bladder this early.
+        early = gain_in(series, body, BEFORE_URINE_S)
+        if early.summit(quick.core(stray) & elsewhere):
+            message = "Tracer is also taken up outside the outlines, as by an ectopic or transplanted kidney."
+            yield Flag("uptake_elsewhere", message, review=True)
+    if len(kidneys) == 1 and series.clock.covers(LATE_UPTAKE_S):
+        ((side, kidney),) = kidneys.items()
+        late = gain_in(series, body, LATE_UPTAKE_S)
+        if (summit := late.summit(opposite(body, side, kidney))) and late.significance[summit] > LATE_SIGNIFICANCE:
+            message = f"Tracer collects late on the {side.other}, in a very poor kidney or in bile."
+            yield Flag("late_uptake", message, review=True)
+
+
+def _level_and_length_mm(body: Body, regions: Regions) -> tuple[float, float]:
+    masks = [found.kidney for found in regions.kidneys.values()]
+    return float(np.mean([body.grid.centre(m)[0] for m in masks])), max(body.grid.axes_mm(m)[0] for m in masks)
+
+
+def _upside_down(body: Body, regions: Regions) -> bool:
+    level_mm, length_mm = _level_and_length_mm(body, regions)
+    heart_below = body.grid.centre(regions.heart)[0] > level_mm + HEART_ABOVE_LENGTHS * length_mm
+    return body.grid.centre(regions.bladder)[0] < level_mm if regions.bladder.any() else heart_below
+
+
+def _liver_asymmetry(series: Series, body: Body, regions: Regions) -> float:
+    """(right − left) / (right + left) of the counts just above the kidneys, over pixels that mirror each other."""
+    grid = body.grid
+    level_mm, length_mm = _level_and_length_mm(body, regions)
+    kidneys = np.any([found.kidney | found.pelvis for found in regions.kidneys.values()], axis=0)
+    band = (grid.down_mm < level_mm - 0.2 * length_mm) & (grid.down_mm > level_mm - 1.1 * length_mm)
+    usable = band & body.trunk & ~body.spine & (grid.distance_mm(kidneys) > RING_MM[0])
+    mirror = np.round(2 * body.midline_mm / grid.pixel_mm[1] - np.arange(grid.shape[1])).astype(int)
+    usable &= usable[:, mirror.clip(0, grid.shape[1] - 1)]
+    image = series.image(LIVER_S)
+    right, left = (image[usable & body.halves[side]].sum() for side in Side)
+    return float((right - left) / (right + left)) if right + left > 0 else 0.0

@@ -1,0 +1,82 @@
+"""When the tracer reaches the field of view, and where the trunk lies in it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from ..errors import AnalysisError
+from ..study import SIDES_FROM_BEHIND, Floats, Mask, Side
+from .grid import Grid
+from .series import Series
+
+BLOCKS = 8  # Along each edge of the image.
+ARRIVED_SHARE = 0.7  # Of the highest sum of roots, so about half of the counts.
+BODY_WINDOW_S = (20.0, 240.0)  # After arrival: the soft tissue has filled, and the bladder has not.
+BODY_BLUR_MM = 8.0
+AIR_SHARE = 0.06  # Of the bright organs. Scatter beside the body stays below it.
+SKIN_SHARE = 0.5  # Of the soft tissue's level.
+LIMB_SHARE = 0.3  # Anything narrower than this share of the trunk is an arm or a spill.
+MIN_WIDTH_PIXELS = 12
+TRUNK_SHARE = 0.42  # Of its width, from the midline. Farther out lie skin and the arm's veins.
+SPINE_SHARE = 0.06  # The same, for the strip in which no native kidney has its centre.
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    grid: Grid
+    mask: Mask
+    midline_mm: float
+    width_mm: float
+
+    @cached_property
+    def off_centre(self) -> Floats:
+        """Each pixel's distance to the patient's right of the midline, in trunk widths."""
+        return np.broadcast_to((self.grid.across_mm - self.midline_mm) / self.width_mm, self.grid.shape)
+
+    @cached_property
+    def halves(self) -> dict[Side, Mask]:
+        return dict(zip(SIDES_FROM_BEHIND, (self.off_centre < 0, self.off_centre >= 0), strict=True))
+
+    @cached_property
+    def trunk(self) -> Mask:
+        return self.mask & (np.abs(self.off_centre) < TRUNK_SHARE)
+
+    @cached_property
+    def spine(self) -> Mask:
+        return np.abs(self.off_centre) < SPINE_SHARE
+
+
+def arrival_s(series: Series) -> float:
+    """The start of the first frame with tracer all over the field.
+
+    Roots of block counts are summed, so that a syringe or a bladder left full counts for little.
+    """
+    rows, columns = (_blocks(size) for size in series.grid.shape)
+    spread = np.sqrt((rows @ series.counts @ columns.T) * series.per_second[:, None, None]).sum(axis=(1, 2))
+    return float(series.clock.start_s[np.argmax(spread >= ARRIVED_SHARE * spread.max())])
+
+
+def find_body(series: Series) -> Body:
+    """The trunk, in a series timed from the tracer's arrival."""
+    grid = series.grid
+    image = grid.blur(series.image(BODY_WINDOW_S), BODY_BLUR_MM)
+    tissue = np.median(image[image >= AIR_SHARE * np.percentile(image, 95)])
+    mask = image >= SKIN_SHARE * tissue
+    widths = mask.sum(axis=1)
+    limb = max(1, int(LIMB_SHARE * np.median(widths[widths > 0])))
+    mask = ndimage.maximum_filter1d(ndimage.minimum_filter1d(mask, limb | 1, axis=1), limb | 1, axis=1)
+    rows = mask[mask.any(axis=1)]
+    if rows.size:
+        widths = rows.sum(axis=1)
+        midline_mm = float(np.median((rows * grid.across_mm).sum(axis=1) / widths))
+        body = Body(grid, mask, midline_mm, float(np.median(widths)) * grid.pixel_mm[1])
+        if body.trunk.any() and np.median(widths) >= MIN_WIDTH_PIXELS:
+            return body
+    raise AnalysisError("the images show no trunk, so this is not a renogram; give the dynamic series of the kidneys")
+
+
+def _blocks(size: int) -> Floats:
+    member: Mask = np.arange(size) * BLOCKS // size == np.arange(BLOCKS)[:, None]
+    return member.astype(np.float32)

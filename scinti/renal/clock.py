@@ -1,0 +1,75 @@
+"""Frame times, and averaging and smoothing over them. Frames may differ in length and have gaps between them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..study import Floats
+
+Window = tuple[float, float]  # From and to, in seconds.
+
+BRIDGED_GAP_S = 45.0  # A curve changes little over a pause this short, so the frames on either side stand for it.
+COVERED_SHARE = 0.9  # Of a window, for its mean to count as measured.
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    start_s: Floats
+    duration_s: Floats
+
+    @cached_property
+    def middle_s(self) -> Floats:
+        return self.start_s + self.duration_s / 2
+
+    @property
+    def end_s(self) -> float:
+        return float(self.start_s[-1] + self.duration_s[-1])
+
+    def since(self, zero_s: float) -> "Clock":
+        return Clock(self.start_s - zero_s, self.duration_s)
+
+    def covers(self, window: Window) -> bool:
+        return bool(self._overlap_s(*window).sum() >= COVERED_SHARE * (window[1] - window[0]))
+
+    def weights(self, start_s: float | Floats, end_s: float | Floats) -> Floats:
+        """Each frame's share in the mean over a window, or over each of several; all zero where there is no frame."""
+        overlap = self._overlap_s(start_s, end_s)
+        shares: Floats = overlap / np.maximum(overlap.sum(axis=-1, keepdims=True), 1e-9)
+        return shares
+
+    def mean(self, rate: Floats, window: Window) -> float:
+        return float(self.weights(*window) @ rate)
+
+    def integral(self, rate: Floats, until_s: Floats) -> Floats:
+        """From the first frame on. Across a long gap the rate is taken to change evenly."""
+        gaps = self.start_s[1:] - self.start_s[:-1] - self.duration_s[:-1]
+        edges = np.column_stack([self.start_s, self.start_s + self.duration_s]).ravel()
+        steps = np.zeros_like(edges)
+        steps[1::2], steps[2::2] = rate * self.duration_s, (rate[1:] + rate[:-1]) / 2 * gaps
+        return np.interp(until_s, edges, np.cumsum(steps))
+
+    def smooth(self, rate: Floats, at_s: Floats, width_s: Floats) -> Floats:
+        """A parabola fitted around each time, which unlike a mean neither flattens a peak nor lags at the end."""
+        offsets = self.middle_s - at_s[:, None]
+        # Widened where frames are sparse, so that there are always three within reach.
+        third_nearest = np.sort(np.abs(offsets), axis=1)[:, :3].max(axis=1)
+        offsets = offsets / np.maximum(width_s, third_nearest / 2 + 1e-3)[:, None]
+        weights = self.duration_s * np.exp(-np.minimum(offsets**2 / 2, 50))
+        design = np.stack([np.ones_like(offsets), offsets, offsets**2], axis=1)
+        weighted = design * weights[:, None]
+        normal = weighted @ design.transpose(0, 2, 1) + 1e-9 * np.eye(3)
+        fitted: Floats = np.linalg.solve(normal, (weighted @ rate)[..., None])[:, 0, 0]
+        return fitted
+
+    @cached_property
+    def _bridged_s(self) -> tuple[Floats, Floats]:
+        end_s = self.start_s + self.duration_s
+        gaps = self.start_s[1:] - end_s[:-1]
+        halves = np.where(gaps <= BRIDGED_GAP_S, gaps / 2, 0)
+        return self.start_s - np.append(0, halves), end_s + np.append(halves, 0)
+
+    def _overlap_s(self, start_s: float | Floats, end_s: float | Floats) -> Floats:
+        first, last = self._bridged_s
+        overlap: Floats = np.minimum(last, np.expand_dims(end_s, -1)) - np.maximum(first, np.expand_dims(start_s, -1))
+        return np.maximum(overlap, 0)

@@ -1,0 +1,110 @@
+"""Geometry in millimetres on a matrix whose pixels need not be square."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy import ndimage
+
+from ..study import Floats, Mask
+
+Point = tuple[float, float]  # Down and across, in mm.
+
+HULL_DIRECTIONS = 24
+
+
+@dataclass(frozen=True)
+class Grid:
+    shape: tuple[int, int]
+    pixel_mm: tuple[float, float]
+
+    @cached_property
+    def down_mm(self) -> Floats:
+        return np.arange(self.shape[0])[:, None] * self.pixel_mm[0]
+
+    @cached_property
+    def across_mm(self) -> Floats:
+        return np.arange(self.shape[1])[None, :] * self.pixel_mm[1]
+
+    @property
+    def pixel_mm2(self) -> float:
+        return self.pixel_mm[0] * self.pixel_mm[1]
+
+    def blur(self, image: Floats | Mask, sigma_mm: float) -> Floats:
+        """A Gaussian mean of the pixels around each. Its tails are not cut, so it also interpolates."""
+        rows, columns = self._kernels(sigma_mm)
+        blurred: Floats = rows @ image @ columns.T
+        return blurred
+
+    def blur_transposed(self, weights: Floats | Mask, sigma_mm: float) -> Floats:
+        """The weights that give on an image what these give on its blur."""
+        rows, columns = self._kernels(sigma_mm)
+        spread: Floats = rows.T @ weights @ columns
+        return spread
+
+    def blur_variance(self, variance: Floats, sigma_mm: float) -> Floats:
+        """What remains of each pixel's independent noise after the blur."""
+        rows, columns = self._kernels(sigma_mm)
+        remaining: Floats = rows**2 @ variance @ columns.T**2
+        return remaining
+
+    def distance_mm(self, mask: Mask) -> Floats:
+        """From the edge of the mask, half a pixel beyond its outermost centres; negative inside it."""
+        if not mask.any():
+            return np.full(self.shape, np.inf)
+        distance: Floats = ndimage.distance_transform_edt(~mask, self.pixel_mm) - min(self.pixel_mm) / 2
+        return distance
+
+    def radius_mm(self, centre: Point) -> Floats:
+        radius: Floats = np.hypot(self.down_mm - centre[0], self.across_mm - centre[1])
+        return radius
+
+    def points_mm(self, mask: Mask) -> Floats:
+        points: Floats = np.argwhere(mask) * self.pixel_mm
+        return points
+
+    def centre(self, mask: Mask) -> Point:
+        down, across = self.points_mm(mask).mean(axis=0).tolist()
+        return down, across
+
+    def axes_mm(self, mask: Mask) -> tuple[float, float]:
+        """Length and width of the ellipse with the same moments."""
+        spread = np.cov(self.points_mm(mask).T, bias=True) + np.diag(np.square(self.pixel_mm)) / 12
+        width, length = (4 * np.sqrt(np.linalg.eigvalsh(spread))).tolist()
+        return length, width
+
+    def hull(self, mask: Mask) -> Mask:
+        """The convex hull, as the pixels that lie beyond the mask in no direction."""
+        box = ndimage.find_objects(mask.astype(np.uint8))[0]
+        angles = np.linspace(0, 2 * np.pi, HULL_DIRECTIONS, endpoint=False)[:, None, None]
+        reach = np.sin(angles) * self.down_mm[box[0]] + np.cos(angles) * self.across_mm[:, box[1]]
+        hull = np.zeros_like(mask)
+        hull[box] = (reach <= reach[:, mask[box]].max(axis=1)[:, None, None] + 1e-6).all(axis=0)
+        return hull
+
+    def _kernels(self, sigma_mm: float) -> tuple[Floats, Floats]:
+        return _kernel(self.shape[0], sigma_mm / self.pixel_mm[0]), _kernel(self.shape[1], sigma_mm / self.pixel_mm[1])
+
+
+def brightest(image: Floats, within: Mask) -> tuple[int, int]:
+    row, column = np.unravel_index(np.argmax(np.where(within, image, -np.inf)), image.shape)
+    return int(row), int(column)
+
+
+def piece_at(mask: Mask, pixel: tuple[int, int]) -> Mask:
+    """The connected part of a mask that holds a pixel; the pixel alone if the mask lacks it."""
+    seeded = mask.copy()
+    seeded[pixel] = True
+    labels, _ = ndimage.label(seeded)
+    piece: Mask = labels == labels[pixel]
+    return piece
+
+
+@lru_cache(maxsize=16)
+def _kernel(size: int, sigma: float) -> Floats:
+    steps = np.arange(size)
+    # The floor keeps products of weights out of the slow subnormal range.
+    profile = np.exp(-np.minimum((steps / sigma) ** 2 / 2, 100))
+    weights = profile[np.abs(steps[:, None] - steps)]
+    kernel: Floats = weights / weights.sum(axis=1, keepdims=True)
+    return kernel

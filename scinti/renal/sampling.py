@@ -1,0 +1,86 @@
+"""From regions to curves. Each curve is a weighted sum of pixels, with the background's weights negative."""
+
+import numpy as np
+
+from ..study import Floats, Mask, Side
+from .body import Body
+from .curves import Curves, KidneyCurves
+from .grid import Grid, brightest
+from .regions import BLUR_MM, INTERPOLATION_MM, PARENCHYMA_S, SPILL_MM, Filling, KidneyRegions, Regions
+from .series import Series
+
+SPOT_LEVEL = 0.85  # The brightest spot is the pixels within this share of the peak.
+HEART_RING_MM = (25.0, 50.0)
+
+
+def sample(
+    series: Series, body: Body, filling: Filling, regions: Regions, anterior: Series | None, motion_mm: Floats | None
+) -> Curves:
+    grid = series.grid
+    distances_mm = {side: grid.distance_mm(found.kidney | found.pelvis) for side, found in regions.kidneys.items()}
+    kidneys = dict.fromkeys(Side, KidneyCurves(kidney=np.zeros(len(series.counts))))
+    for side, found in regions.kidneys.items():
+        counted = (distances_mm[side] <= SPILL_MM) & (distances_mm[side] <= distances_mm.get(side.other, np.inf))
+        kidneys[side] = _kidney_curves(series, filling, found, counted, anterior)
+    return Curves(
+        start_s=series.clock.start_s - series.clock.start_s[0],
+        duration_s=series.clock.duration_s,
+        right=kidneys[Side.RIGHT],
+        left=kidneys[Side.LEFT],
+        heart=series.curve(_heart_weights(body, filling, regions.heart)),
+        bladder=series.curve(regions.bladder.astype(float)) if regions.bladder.any() else None,
+        motion_mm=motion_mm,
+    )
+
+
+def _kidney_curves(
+    series: Series, filling: Filling, regions: KidneyRegions, counted: Mask, anterior: Series | None
+) -> KidneyCurves:
+    grid, support = series.grid, series.grid.blur(regions.background, INTERPOLATION_MM)
+
+    def net(weights: Floats | Mask) -> Floats:
+        """The background under each pixel is interpolated from the nearest part of the ring."""
+        return weights - regions.background * grid.blur_transposed(weights / support, INTERPOLATION_MM)
+
+    whole, cortex = net(counted), series.curve(net(regions.cortex))
+    early = series.clock.weights(*PARENCHYMA_S)
+    # The parenchyma keeps its early shape, and its counts follow the cortex's.
+    parenchyma = cortex / max(early @ cortex, 1e-9)
+
+    def own(weights: Floats | Mask) -> Floats:
+        rate = series.curve(net(weights))
+        return rate - float(early @ rate) * parenchyma
+
+    images = filling.net(grid, regions.background)
+    kidney = series.curve(whole)
+    return KidneyCurves(
+        kidney=kidney,
+        background=series.curve(counted.astype(float)) - kidney,
+        cortex=cortex,
+        pelvis=own(regions.pelvis),
+        pelvis_peak=own(_spot(grid, images.urine(regions.kidney), regions.pelvis)),
+        parenchyma_peak=parenchyma * float(np.percentile(images.parenchyma[regions.kidney], 95)),
+        anterior=anterior.curve(whole) if anterior else None,
+    )
+
+
+def _spot(grid: Grid, image: Floats, within: Mask) -> Floats:
+    """Weights that give the mean, after smoothing, of the brightest pixels."""
+    peak = image[brightest(image, within)]
+    spot = within & (image >= min(peak, SPOT_LEVEL * peak))
+    return grid.blur_transposed(spot / spot.sum(), BLUR_MM / 2)
+
+
+def _heart_weights(body: Body, filling: Filling, heart: Mask) -> Floats:
+    """Less the soft tissue in front and behind, where tracer gathers while it leaves the blood."""
+    distance_mm = body.grid.distance_mm(heart)
+    ring = body.trunk & (distance_mm > HEART_RING_MM[0]) & (distance_mm < HEART_RING_MM[1])
+    if not ring.any():
+        return heart.astype(float)
+    level = body.grid.blur(filling.parenchyma, 8.0)
+    tissue = ring & (level <= np.percentile(level[ring], 40))
+    weights: Floats = heart - tissue * heart.sum() / tissue.sum() * TISSUE_SHARE
+    return weights
+
+
+TISSUE_SHARE = 0.8
