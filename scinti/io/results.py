@@ -65,8 +65,8 @@ def read_results(path: Path | str, columns: Iterable[str] = ()) -> list[Result]:
 
 def from_dict(row: Mapping[str, Any]) -> Result:
     """The inverse of `Result.to_dict`."""
-    fields = {name: value for name, value in row.items() if name != "status"}
-    return Result(**fields | {"flags": tuple(Flag(**flag) for flag in row["flags"])})
+    fields = {name: value for name, value in row.items() if name not in ("status", "flags")}
+    return Result(**fields, flags=tuple(Flag(**flag) for flag in row["flags"]))
 
 
 def _result(row: Mapping[str, str], study: str, values: dict[str, float | None], extra: set[str]) -> Result:

@@ -1,0 +1,165 @@
+"""From a plan to a `Study`: reading the pixels and putting the parts on one clock."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..result import Flag
+from ..study import Acquisition, Floats, Settings, Study, Tracer, View
+from . import formats
+from .clock import frame_times
+from .hints import FLIP_AXES, Hints
+from .item import Item
+from .plan import Plan
+from .plan_renal import ASSUMED, CLOCK_STEP_S, gap_s
+
+RESTART_CONTRAST = 3.0  # Noise alone gives about 1; a real series, whose first frame is nearly empty, far less.
+RESTART_BLOCKS = 8  # Coarse enough that each block has counts.
+
+
+def assemble(plan: Plan) -> Study:
+    if plan.error:
+        raise InputError(plan.error)
+    files: dict[Path, NDArray[Any]] = {}
+    acquisitions = []
+    for chain in plan.chains:
+        parts = [frames_of(item, plan.options, files) for item in chain]
+        try:
+            acquisitions.append(_acquisition(chain, parts, plan.options))
+        except InputError as error:
+            raise InputError(f"{chain[0].label}: {error}") from None
+    flags = tuple(dict.fromkeys((*plan.flags, *_flags(plan))))
+    return Study(acquisitions=tuple(acquisitions), name=plan.name, settings=settings_of(plan), flags=flags)
+
+
+def frames_of(item: Item, options: Hints, files: dict[Path, NDArray[Any]]) -> NDArray[Any]:
+    """One scan's frames, turned as the manifest asks. `files` keeps what has been decoded, for the other head."""
+    scan = item.scan
+    if scan.path not in files:
+        try:
+            files[scan.path] = formats.pixels(scan, item.row.dtype or options.dtype)
+        except InputError as error:
+            raise InputError(f"{item.label}: {error}") from None
+    places = slice(scan.frames.start, scan.frames.stop) if isinstance(scan.frames, range) else list(scan.frames)
+    frames = files[scan.path][places]
+    frames = frames.swapaxes(1, 2) if item.row.transpose else frames
+    return np.flip(frames, FLIP_AXES[item.row.flip]) if item.row.flip else frames
+
+
+def settings_of(plan: Plan) -> Settings:
+    by_file: dict[str, Any] = {}
+    for item in plan.items:
+        for name, value in item.row.settings.items():
+            if by_file.setdefault(name, value) != value:
+                raise InputError(f"the manifest gives this study two values of {name}; keep one")
+    given = {**plan.options.settings, **by_file}
+    if given.get("depth_correction"):
+        patient = plan.items[0].scan.patient
+        given = {name: getattr(patient, name) for name in ("height_cm", "weight_kg", "age_years")} | given
+    return Settings(**given)
+
+
+def _acquisition(chain: Sequence[Item], parts: Sequence[NDArray[Any]], options: Hints) -> Acquisition:
+    first = max(chain, key=lambda item: item.tracer.value != Tracer.RENAL)
+    counts, pixel_mm = _on_one_matrix(chain, parts)
+    if any(map(_restarts, parts)):
+        raise InputError(
+            "its second half starts the study again, as when a converter puts two heads in one series and halves "
+            "the frame times; use the camera's own file"
+        )
+    start_s, duration_s = _clock(chain, options)
+    return Acquisition(
+        counts=counts,
+        view=View(str(first.view.value)),
+        tracer=Tracer(str(first.tracer.value)),
+        pixel_mm=pixel_mm,
+        start_s=start_s,
+        duration_s=duration_s,
+        nuclide=first.scan.nuclide,
+        decay_corrected=all(item.scan.decay_corrected for item in chain),
+        view_assumed=first.view == ASSUMED,
+        layout_assumed=any(item.scan.layout_assumed for item in chain),
+    )
+
+
+def _on_one_matrix(
+    chain: Sequence[Item], parts: Sequence[NDArray[Any]]
+) -> tuple[NDArray[Any], tuple[float, float] | None]:
+    """A flow phase is often taken on a coarser matrix over the same field."""
+    finest = max(range(len(parts)), key=lambda index: parts[index].shape[1])
+    shape, pixel_mm = parts[finest].shape[1:], chain[finest].scan.pixel_mm
+    joined = []
+    for item, part in zip(chain, parts, strict=True):
+        k = shape[0] // part.shape[1]
+        same_field = not (pixel_mm and item.scan.pixel_mm) or np.allclose(
+            item.scan.pixel_mm, np.multiply(pixel_mm, k), 0.01
+        )
+        if (k * part.shape[1], k * part.shape[2]) != shape or not same_field:
+            raise InputError("the parts of this renogram differ in their field of view; part them in a manifest")
+        joined.append(part if k == 1 else part.repeat(k, 1).repeat(k, 2) / k**2)
+    return joined[0] if len(joined) == 1 else np.concatenate(joined), pixel_mm
+
+
+def _restarts(frames: NDArray[Any]) -> bool:
+    """Whether the middle frame looks far more like the first, mirrored, than like the one before it."""
+    half, odd = divmod(len(frames), 2)
+    if odd or half < RESTART_BLOCKS:
+        return False
+    edges = [np.linspace(0, size, RESTART_BLOCKS, endpoint=False).astype(int) for size in frames.shape[1:]]
+    coarse = partial(np.add.reduceat, dtype=float)
+    first, before, after = coarse(coarse(frames[[0, half - 1, half]], edges[0], 1), edges[1], 2)
+    dropped = after.sum() == 0 and frames[half + 1].sum() > before.sum() / 2  # One lost frame is not a restart.
+    return not dropped and bool(np.abs(after - before).sum() > RESTART_CONTRAST * np.abs(after - first[:, ::-1]).sum())
+
+
+def _unclocked(chain: Sequence[Item]) -> bool:
+    return any(not item.scan.phases for item in chain) or any(gap_s(*pair) is None for pair in pairwise(chain))
+
+
+def _clock(chain: Sequence[Item], options: Hints) -> tuple[Floats | None, Floats | None]:
+    if options.frames and _unclocked(chain) and sum(len(item.scan.frames) for item in chain) > 1:
+        return frame_times(options.frames)
+    if any(not item.scan.phases for item in chain):
+        return None, None
+    phases = list(chain[0].scan.phases)
+    lag_s = 0.0  # Rounding that was taken for no gap must not add up over many files.
+    for before, after in pairwise(chain):
+        lag_s += gap_s(before, after) or 0.0
+        delay_s, lag_s = (0.0, lag_s) if abs(lag_s) <= CLOCK_STEP_S else (lag_s, 0.0)
+        phases += [(*after.scan.phases[0][:3], delay_s), *after.scan.phases[1:]]
+    return frame_times(phases)
+
+
+def _flags(plan: Plan) -> list[Flag]:
+    flags = []
+    for item in plan.used:
+        if item.scan.lossy:
+            flags.append(
+                Flag("lossy_compression", f"{item.label} has had lossy compression, which alters counts.", True)
+            )
+        for what, verdict in (("view", item.view), ("tracer", item.tracer)):
+            if verdict.doubt:
+                message = f"{item.label} is {verdict.value} by its {verdict.source}, but not by its {verdict.doubt}."
+                flags.append(Flag(f"{what}_disputed", f"{message} A manifest settles it.", review=True))
+    for option in sorted({option for item in plan.used for option in item.unused}):
+        if all(option in item.unused for item in plan.used):
+            flags.append(
+                Flag("option_unused", f"The files say otherwise than {option}; only a manifest overrides them.")
+            )
+    if not plan.options.frames and any(len(chain) > 1 and _unclocked(chain) for chain in plan.chains):
+        one_series = len({item.scan.series_uid for item in plan.used}) == 1 and _numbered(plan.chains[0])
+        message = "No clock joins the files of this renogram, so they were taken to follow each other without a gap."
+        flags.append(Flag("gaps_assumed", f"{message} --frames confirms it.", review=not one_series))
+    return flags
+
+
+def _numbered(chain: Sequence[Item]) -> bool:
+    """Whether these are the single frames of a series, with none absent."""
+    steps = {b.scan.instance_number - a.scan.instance_number for a, b in pairwise(chain)}
+    return steps == {1} and all(len(item.scan.frames) == 1 for item in chain)

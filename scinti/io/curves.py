@@ -1,0 +1,36 @@
+"""Renogram curves as a table, one row a frame."""
+
+import contextlib
+import csv
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..study import Floats
+from . import tables
+from .atomic import replacing
+
+MAX_WORKBOOK_BYTES = 1 << 20  # Larger workbooks beside a study are not worth opening to look for curves.
+
+
+def recognises(path: Path, head: bytes) -> bool:
+    if head.startswith(b"PK") and path.stat().st_size <= MAX_WORKBOOK_BYTES:
+        with contextlib.suppress(InputError):
+            head = " ".join(tables.read_table(path).columns).encode()
+    return bool(re.search(rb"(?i)(?:right|left)[ _-]kidney[ _-]cps", head.replace(b"\0", b"")))
+
+
+def read(path: Path) -> dict[str, Floats]:
+    table = tables.read_table(path)
+    return {name: tables.numbers(table, name) for name in table.columns if name.endswith(("_s", "_cps"))}
+
+
+def write(path: Path, columns: Mapping[str, Floats]) -> None:
+    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        for row in np.column_stack(list(columns.values())).tolist():
+            writer.writerow("" if np.isnan(value) else value for value in row)

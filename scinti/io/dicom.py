@@ -1,0 +1,279 @@
+"""DICOM nuclear medicine images: frames are sorted by their vectors, never by their position."""
+
+import contextlib
+import io
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from numpy.typing import NDArray
+from pydicom import Dataset, uid
+
+from ..errors import InputError
+from . import dicom_clues
+from .clock import frame_times
+from .dicom_clues import number, text, values
+from .scan import NotAnImage, Patient, Phase, Scan, check_size, name_clues
+
+PRODUCER = "scinti"  # The manufacturer of the result screens that we write.
+_LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless)
+_VECTORS = ("EnergyWindowVector", "DetectorVector", "PhaseVector", "TimeSliceVector")
+_AGAIN = "export it again from the camera"
+
+
+def recognises(head: bytes) -> bool:
+    """By the marker after the preamble or, without one, by a first element of group 2 or 8."""
+    return head[128:132] == b"DICM" or head[:4] == b"DICM" or (head[:2] in (b"\2\0", b"\10\0") and head[3:4] == b"\0")
+
+
+def open_dataset(data: bytes | Path, *, pixels: bool = True) -> Dataset:
+    if isinstance(data, Path):
+        with data.open("rb") as file:
+            if file.read(4) != b"DICM":
+                return pydicom.dcmread(data, force=True, stop_before_pixels=not pixels)
+        data = data.read_bytes()
+    padded = bytes(128) + data if data[:4] == b"DICM" else data
+    return pydicom.dcmread(io.BytesIO(padded), force=True, stop_before_pixels=not pixels)
+
+
+def scans(path: Path) -> list[Scan]:
+    dataset = open_dataset(path, pixels=False)
+    _require_nuclear_medicine(dataset)
+    scan = _file_scan(path, dataset)
+    if refusal := _refusal(dataset):
+        return [replace(scan, refusal=refusal)]
+    try:
+        return _stacks(dataset, scan)
+    except InputError as error:
+        return [replace(scan, error=str(error))]
+
+
+def pixels(data: bytes) -> NDArray[Any]:
+    """Every frame in the file's order, as counts."""
+    dataset = open_dataset(data)
+    shape = _shape(dataset)
+    if not dataset.get("PixelData"):
+        raise InputError(f"the file is truncated before its pixels; {_AGAIN}")
+    if "TransferSyntaxUID" not in dataset.file_meta:
+        implicit = dataset.original_encoding[0]
+        dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if syntax in uid.UncompressedTransferSyntaxes:
+        expected, held = int(np.prod(shape)) * dataset.BitsAllocated // 8, len(dataset.PixelData)
+        if not expected <= held <= expected + 1:
+            cause = "it is truncated" if held < expected else "the header contradicts the pixels"
+            raise InputError(f"the header needs {expected} bytes of pixels but the file has {held}: {cause}; {_AGAIN}")
+    try:
+        stored: NDArray[Any] = dataset.pixel_array.reshape(shape)
+    except Exception as error:  # Each decoder has its own.
+        raise InputError(f"its pixels, stored as {syntax.name}, cannot be decoded; export it uncompressed") from error
+    slope, intercept = _scale(dataset)
+    return stored if (slope, intercept) == (1, 0) else stored * slope + intercept
+
+
+def _scale(dataset: Dataset) -> tuple[float, float]:
+    """Both mappings start from stored values, so only one applies."""
+    rescale = number(dataset, "RescaleSlope") or 1.0, number(dataset, "RescaleIntercept") or 0.0
+    mapping = next(iter(values(dataset, "RealWorldValueMappingSequence")), None)
+    if rescale != (1, 0) or mapping is None:
+        return rescale
+    return number(mapping, "RealWorldValueSlope") or 1.0, number(mapping, "RealWorldValueIntercept") or 0.0
+
+
+def _require_nuclear_medicine(dataset: Dataset) -> None:
+    kind = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
+    modality = text(dataset, "Modality")
+    if kind == uid.NuclearMedicineImageStorage:
+        return
+    if text(dataset, "Manufacturer") == PRODUCER:
+        raise NotAnImage("a result screen that scinti wrote")
+    if not kind and not modality:
+        raise InputError(f"the file is truncated or is not DICOM; {_AGAIN}")
+    if modality != "NM" or "Rows" not in dataset:
+        raise NotAnImage(f"a DICOM {uid.UID(kind).name.removesuffix(' Storage') if kind else modality} object")
+
+
+def _refusal(dataset: Dataset) -> str | None:
+    kind, planar = text(dataset, "ImageType").upper(), "scinti needs the planar static or dynamic images"
+    if "TOMO" in kind or values(dataset, "SliceVector") or values(dataset, "AngularViewVector"):
+        return f"a SPECT study, not planar; {planar}"
+    if "GATED" in kind or values(dataset, "TimeSlotVector"):
+        return f"a gated study; {planar}"
+    if "TRANSMISSION" in kind:
+        return "a transmission image; scinti needs the emission images"
+    captured = dataset.get("SOPClassUID") != uid.NuclearMedicineImageStorage
+    if (number(dataset, "SamplesPerPixel") or 1) > 1 or (
+        captured and "COLOR" in text(dataset, "PhotometricInterpretation")
+    ):
+        return f"a colour screenshot, not counts; {planar}"
+    if "SCREEN" in kind or (captured and number(dataset, "BitsAllocated") == 8 and "EMISSION" not in kind):
+        return f"a screenshot, not counts; {planar}"
+    return None
+
+
+def _file_scan(path: Path, dataset: Dataset) -> Scan:
+    syntax = dataset.file_meta.get("TransferSyntaxUID", uid.ImplicitVRLittleEndian)
+    agents = values(dataset, "RadiopharmaceuticalInformationSequence")
+    studied = _moment(text(dataset, "StudyDate"), text(dataset, "StudyTime") or "00")
+    return Scan(
+        path=path,
+        format="dicom",
+        patient=_patient(dataset),
+        study_uid=text(dataset, "StudyInstanceUID"),
+        series_uid=text(dataset, "SeriesInstanceUID"),
+        instance_uid=text(dataset, "SOPInstanceUID"),
+        instance_number=int(number(dataset, "InstanceNumber") or 0),
+        studied=studied,
+        began=_began(dataset, studied),
+        injected=text(agents[0], "RadiopharmaceuticalStartTime")[:4] if agents else "",
+        camera=f"{text(dataset, 'Manufacturer')} {text(dataset, 'ManufacturerModelName')}".strip(),
+        compressed=syntax not in uid.UncompressedTransferSyntaxes,
+        lossy=syntax in _LOSSY or text(dataset, "LossyImageCompression") == "01",
+        derived=text(dataset, "ImageType").startswith("DERIVED"),
+        decay_corrected="DECY" in text(dataset, "CorrectedImage"),
+    )
+
+
+def _patient(dataset: Dataset) -> Patient:
+    age = re.fullmatch(r"(\d+)([DWMY])", text(dataset, "PatientAge"))
+    patient = Patient(
+        id=text(dataset, "PatientID"),
+        name=text(dataset, "PatientName"),
+        birth_date=text(dataset, "PatientBirthDate"),
+        accession=text(dataset, "AccessionNumber"),
+        age_years=int(age[1]) / {"D": 365, "W": 52, "M": 12, "Y": 1}[age[2]] if age else None,
+    )
+    with contextlib.suppress(ValueError):  # Typed by hand, and seldom needed.
+        height_m, weight_kg = number(dataset, "PatientSize"), number(dataset, "PatientWeight")
+        return replace(patient, height_cm=100 * height_m if height_m else None, weight_kg=weight_kg or None)
+    return patient
+
+
+def _moment(date: str, time: str) -> datetime | None:
+    """DICOM's date and time, also with the dots and colons of older files."""
+    day, (whole, _, fraction) = re.sub(r"\D", "", date), time.replace(":", "").partition(".")
+    try:
+        return datetime.fromisoformat(f"{day}T{whole:0<6}.{fraction or 0}") if whole else None
+    except ValueError:
+        return None
+
+
+def _began(dataset: Dataset, studied: datetime | None) -> datetime | None:
+    if stamp := re.match(r"(\d{8})(\d{6}[.\d]*)", text(dataset, "AcquisitionDateTime")):
+        return _moment(stamp[1], stamp[2])
+    time = text(dataset, "AcquisitionTime") or text(dataset, "SeriesTime")
+    if began := _moment(text(dataset, "AcquisitionDate") or text(dataset, "SeriesDate"), time):
+        return began
+    began = _moment(text(dataset, "StudyDate") or "19000101", time)
+    past_midnight = began and studied and studied - began > timedelta(hours=12)
+    return began + timedelta(days=1) if began and past_midnight else began
+
+
+def _shape(dataset: Dataset) -> tuple[int, int, int]:
+    rows, columns = number(dataset, "Rows"), number(dataset, "Columns")
+    if rows is None or columns is None:
+        raise InputError(f"the file is truncated within its header; {_AGAIN}")
+    shape = int(number(dataset, "NumberOfFrames") or 1), int(rows), int(columns)
+    check_size(*shape)
+    return shape
+
+
+def _stacks(dataset: Dataset, scan: Scan) -> list[Scan]:
+    count = _shape(dataset)[0]
+    windows, heads, phases, slices = (_vector(dataset, keyword, count) for keyword in _VECTORS)
+    dynamic = "DYNAMIC" in text(dataset, "ImageType") or bool(values(dataset, "PhaseInformationSequence"))
+    dynamic = dynamic or (count > 2 and not values(dataset, "DetectorVector"))
+    if values(dataset, "TimeSliceVector") and len(set(zip(windows, heads, phases, slices, strict=True))) < count:
+        raise InputError(f"its frame vectors give two frames the same place; {_AGAIN}")
+    stacks: dict[tuple[int, int, int], list[int]] = defaultdict(list)
+    for frame in sorted(range(count), key=lambda f: (windows[f], heads[f], phases[f], slices[f])):
+        stacks[windows[frame], heads[frame], 0 if dynamic else frame].append(frame)
+
+    nuclides = dicom_clues.window_nuclides(dataset)
+    beside_gas = any(nuclides.get(window) in dicom_clues.GASES for window in set(windows))
+    # A file of one head may still describe both, so the highest number counts.
+    head_count = max(max(heads), max(Counter(window for window, *_ in stacks).values()))
+    found = []
+    for (window, head, _), frames in stacks.items():
+        if window in nuclides:
+            timing, offset_s = _timing(dataset, [(phases[f], slices[f]) for f in frames], len(stacks))
+            views = dicom_clues.view_clues(dataset, head, 1 if len(set(heads)) == 1 == len(stacks) else head_count)
+            tracers = dicom_clues.tracer_clues(dataset, nuclides[window], beside_gas)
+            names = name_clues(scan.path)
+            stack = replace(
+                scan,
+                frames=range(frames[0], frames[-1] + 1) if (np.diff(frames) == 1).all() else tuple(frames),
+                dynamic=dynamic,
+                phases=timing,
+                offset_s=offset_s,
+                pixel_mm=_pixel_mm(dataset),
+                nuclide=nuclides[window],
+                view_clues=(*(clue for clue in views if clue.text), *(names if head_count == 1 else ())),
+                tracer_clues=(*(clue for clue in tracers if clue.text.strip()), *names),
+                layout_assumed=_feet_up(dataset, head),
+            )
+            found.append(stack)
+    return found or [replace(scan, refusal="a scatter window, off the tracer's photopeak; export the photopeak image")]
+
+
+def _vector(dataset: Dataset, keyword: str, count: int) -> list[int]:
+    vector = [int(value) for value in values(dataset, keyword)]
+    several = {"DetectorVector": "NumberOfDetectors", "EnergyWindowVector": "NumberOfEnergyWindows"}.get(keyword)
+    if not vector and (count == 1 or not several or (number(dataset, several) or 1) == 1):
+        return [1] * count
+    if len(vector) != count or min(vector) < 1:
+        raise InputError(f"its {keyword} does not fit its {count} frames; {_AGAIN}")
+    return vector
+
+
+def _timing(dataset: Dataset, places: list[tuple[int, int]], stacks: int) -> tuple[tuple[Phase, ...], float]:
+    """A stack's phases, and the start of a lone frame within its series. `places` are (phase, time slice)."""
+
+    def seconds(item: Dataset, keyword: str) -> float:
+        return (number(item, keyword) or 0) / 1000
+
+    table: list[Phase] = [
+        (
+            int(number(item, "NumberOfFramesInPhase") or 0),
+            seconds(item, "ActualFrameDuration"),
+            seconds(item, "PauseBetweenFrames"),
+            seconds(item, "PhaseDelay"),
+        )
+        for item in values(dataset, "PhaseInformationSequence")
+    ]
+    if not table:
+        duration_s = seconds(dataset, "ActualFrameDuration")
+        timed = duration_s > 0 and len({phase for phase, _ in places}) == 1
+        return ((len(places), duration_s, 0.0, 0.0),) if timed else (), seconds(dataset, "FrameReferenceTime")
+    held = Counter(phase for phase, _ in places)
+    if len(places) == 1:
+        phase, time_slice = min(places[0][0], len(table)), places[0][1]
+        check_size(1 + time_slice + sum(row[0] for row in table), 1, 1)
+        starts, durations = frame_times([*table[: phase - 1], (time_slice, *table[phase - 1][1:])])
+        return ((1, float(durations[-1]), 0.0, 0.0),) if durations[-1] > 0 else (), float(starts[-1])
+    if not values(dataset, "PhaseVector"):
+        held = Counter({phase: row[0] for phase, row in enumerate(table, 1)})
+    # Some cameras count a phase's frames over all heads and windows.
+    fits = max(held) <= len(table) and all(table[phase - 1][0] in (n, n * stacks) for phase, n in held.items())
+    if not fits or held.total() != len(places) or max(held) - min(held) >= len(held):
+        raise InputError(f"its phase table contradicts its {len(places)} frames; {_AGAIN}")
+    phases = tuple((n, *table[phase - 1][1:]) for phase, n in sorted(held.items()))
+    return phases if all(row[1] > 0 for row in phases) else (), 0.0
+
+
+def _pixel_mm(dataset: Dataset) -> tuple[float, float] | None:
+    sizes = [float(size or 0) for size in values(dataset, "PixelSpacing")]
+    invented = sizes == [1, 1] and dicom_clues.by_medcon(dataset)
+    return (sizes[0], sizes[1]) if len(sizes) == 2 and min(sizes) > 0 and not invented else None
+
+
+def _feet_up(dataset: Dataset, head: int) -> bool:
+    """Cosines are too often wrong to turn an image by, but columns that run headwards call for a look at the anatomy."""
+    detector = values(dataset, "DetectorInformationSequence")[head - 1 : head]
+    cosines = values(detector[0], "ImageOrientationPatient") if detector else []
+    return len(cosines) == 6 and float(cosines[5] or 0) > 0.5

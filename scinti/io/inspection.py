@@ -1,0 +1,75 @@
+"""What each file holds, which clue decided its view and tracer, and which study it joined."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..study import Organ
+from .assemble import frames_of
+from .clock import format_frames, frame_times
+from .item import Item
+from .plan import Plan
+from .plan_renal import ASSUMED
+
+MANIFEST_COLUMNS = ("file", "study", "organ", "view", "tracer", "pixel_mm", "frames", "dtype", "flip", "transpose")
+COLUMNS = (*MANIFEST_COLUMNS, "view_from", "tracer_from", "nuclide", "shape", "counts", "used", "note", "error")
+
+
+def describe(plan: Plan, *, anatomy_agrees: bool) -> Iterator[dict[str, Any]]:
+    """One object per image, in the order of the files and of the frames in them."""
+    files: dict[Path, NDArray[Any]] = {}
+    order, used, broken = {path: index for index, path in enumerate(plan.paths)}, set(map(id, plan.used)), set()
+    for item in sorted(plan.items, key=lambda item: (order[item.scan.path], item.scan.place)):
+        try:
+            if cause := item.scan.error or item.scan.refusal:
+                raise InputError(f"{item.label}: {cause}")
+            row = {
+                "file": str(item.scan.path),
+                "study": plan.name,
+                "organ": item.organ if item.organ in tuple(Organ) else None,
+            }
+            if item.scan.format != "curves":
+                row |= _image(item, frames_of(item, plan.options, files), anatomy_agrees)
+            note = plan.error or (None if id(item) in used else "left aside")
+            yield row | {"used": id(item) in used, "note": note}
+        except InputError as error:
+            if item.scan.path not in broken:
+                broken.add(item.scan.path)
+                yield {"file": str(item.scan.path), "error": str(error)}
+
+
+def as_manifest(row: dict[str, Any]) -> dict[str, Any]:
+    """A described image in the words that `--manifest` reads."""
+    sizes = dict.fromkeys(f"{size:.15g}" for size in row.get("pixel_mm") or ())
+    return row | {
+        "pixel_mm": "x".join(sizes),
+        "frames": format_frames(row.get("duration_s") or ()),
+        "shape": "x".join(map(str, row.get("shape", ()))),
+    }
+
+
+def _image(item: Item, frames: NDArray[Any], anatomy_agrees: bool) -> dict[str, Any]:
+    start_s, duration_s = frame_times(item.scan.phases)
+    unconfirmed = item.view == ASSUMED and not anatomy_agrees
+    counts = float(frames.sum(dtype=float))
+    if not np.isfinite(counts):
+        raise InputError(f"{item.label}: the image holds NaN or infinite values; export the original counts")
+    return {
+        "view": None if unconfirmed else item.view.value,
+        "view_from": "not recorded" if unconfirmed else item.view.source,
+        "tracer": item.tracer.value,
+        "tracer_from": item.tracer.source,
+        "nuclide": item.scan.nuclide,
+        "shape": list(frames.shape),
+        "pixel_mm": item.scan.pixel_mm and list(item.scan.pixel_mm),
+        "start_s": start_s.tolist() or None,
+        "duration_s": duration_s.tolist() or None,
+        "counts": int(counts) if counts.is_integer() else counts,
+        "dtype": item.row.dtype,
+        "flip": item.row.flip,
+        "transpose": item.row.transpose or None,
+    }

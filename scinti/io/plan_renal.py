@@ -1,0 +1,106 @@
+"""Which of an examination's dynamic files make one renogram."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from ..study import Organ, View
+from .clues import Verdict
+from .item import Item
+from .plan import Plan, failed, grouped, no_view
+from .walk import natural
+
+MIN_FRAME_FILES = 12  # More single images in one series than any static protocol takes.
+MAX_GAP_S = 300.0  # Time to void between two parts. Captopril needs an hour.
+MAX_FLOW_S = 300.0  # A flow phase is shorter than this, and a whole renogram longer.
+CLOCK_STEP_S = 1.0  # Acquisition times are often whole seconds.
+ASSUMED = Verdict(View.POSTERIOR, "anatomy")
+
+
+def timed(items: Sequence[Item]) -> list[Item]:
+    """Those that are, or are frames of, a dynamic series."""
+    sizes = Counter((item.scan.series_uid, item.view.value) for item in items)
+    numerous = len({item.scan.path for item in items if not item.scan.dynamic}) >= 4 * MIN_FRAME_FILES
+    return [i for i in items if i.scan.dynamic or numerous or sizes[i.scan.series_uid, i.view.value] >= MIN_FRAME_FILES]
+
+
+def plans(items: Sequence[Item]) -> list[Plan]:
+    """One per injection. Processed copies are left aside where the originals are there."""
+    originals = [item for item in items if not item.scan.derived]
+    whole = sum(item.seconds for item in originals) > MAX_FLOW_S
+    copies = tuple(item for item in items if whole and item.scan.derived)
+    files = sorted(
+        grouped(originals if whole else items, lambda item: item.scan.path), key=lambda file: _order(file[0])
+    )
+    runs = [files[0]]
+    for file in files[1:]:
+        if file[0].row.study or _continues(runs[-1], file[0], len(files)):
+            runs[-1] = runs[-1] + file
+        else:
+            runs.append(file)
+    first, *others = map(_plan, runs)
+    return [replace(first, aside=first.aside + copies), *others]
+
+
+def gap_s(before: Item, after: Item) -> float | None:
+    """From the end of one part to the start of the next; None where no clock tells."""
+    if before.scan.began and after.scan.began and before.scan.began != after.scan.began:
+        step_s = (after.scan.began - before.scan.began).total_seconds()
+    elif after.scan.offset_s > before.scan.offset_s:
+        step_s = after.scan.offset_s - before.scan.offset_s
+    elif before.scan.began and after.scan.began and before.seconds < CLOCK_STEP_S:
+        step_s = 0.0
+    else:
+        return None
+    return step_s - before.seconds
+
+
+def _order(item: Item) -> tuple[object, ...]:
+    scan = item.scan
+    length_s = item.seconds if len(scan.frames) > 1 else 0  # Without a clock, flow comes before function.
+    return scan.began or datetime.min, scan.offset_s, length_s, scan.instance_number, natural(scan.path)
+
+
+def _continues(run: Sequence[Item], item: Item, files: int) -> bool:
+    same_view = [
+        part for part in run if part.view.value == item.view.value or None in (part.view.value, item.view.value)
+    ]
+    if run[-1].scan.injected and item.scan.injected and run[-1].scan.injected != item.scan.injected:
+        return False
+    if not same_view:  # The other head, in a file of its own.
+        return abs((gap_s(run[0], item) or -run[0].seconds) + run[0].seconds) <= MAX_GAP_S
+    last, gap = same_view[-1], gap_s(same_view[-1], item)
+    if len(item.scan.frames) == 1:
+        return item.scan.series_uid == last.scan.series_uid if gap is None else gap <= MAX_GAP_S
+    if gap is None:
+        return (
+            len(same_view) == 1
+            and files <= 2 * len({i.view.value for i in (*run, item)})
+            and last.seconds <= MAX_FLOW_S
+        )
+    new_flow_phase = item.scan.phases and last.scan.phases and item.scan.phases[0][1] < last.scan.phases[-1][1] / 2
+    return gap <= MAX_GAP_S and not new_flow_phase and (gap >= -CLOCK_STEP_S or last.seconds <= MAX_FLOW_S)
+
+
+def _plan(run: Sequence[Item]) -> Plan:
+    if split := next((item for item in run if item.view.split), None):
+        return failed(run, split, no_view(split), Organ.KIDNEY)
+    views = {item.view.value: item.view for item in run if item.view.value}
+    one_head = len({item.scan.path for item in run}) == len(run)
+    if one_head and len(views) <= 1:
+        run = [item if item.view.value else replace(item, view=next(iter(views.values()), ASSUMED)) for item in run]
+    unknown = [item for item in run if item.view.value is None]
+    if unknown and View.POSTERIOR not in views:
+        return failed(run, unknown[0], no_view(unknown[0]), Organ.KIDNEY)
+    chains = grouped((item for item in run if item.view.value in tuple(View)), lambda item: item.view.value)
+    if not chains:
+        return failed(
+            run, run[0], f"its view is {run[0].view.value}; a renogram needs the posterior view", Organ.KIDNEY
+        )
+    for chain in chains:
+        if len({item.scan.path for item in chain}) < len(chain):
+            cause = f"it holds two {chain[0].view.value} series; give each its view in a manifest"
+            return failed(run, chain[0], cause, Organ.KIDNEY)
+    aside = tuple(item for item in run if item.view.value not in tuple(View))
+    return Plan(organ=Organ.KIDNEY, chains=tuple(map(tuple, chains)), aside=aside)

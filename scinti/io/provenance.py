@@ -1,0 +1,71 @@
+"""What a result came from. Nothing here identifies a patient."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from ..features import DEFINITIONS_VERSION
+from ..study import Settings, Study
+from . import formats, rois
+from .clock import format_frames, frame_times
+from .hints import Hints
+from .plan import Plan
+
+
+def of_arrays(study: Study, roi_files: dict[str, Path]) -> dict[str, Any]:
+    tracers = sorted({acquisition.tracer for acquisition in study.acquisitions})
+    return _BLANK | {"settings": _given(asdict(study.settings)), "tracers": tracers, "rois": _rois(roi_files)}
+
+
+def of_plan(plan: Plan, roi_files: dict[str, Path]) -> dict[str, Any]:
+    items = plan.used or plan.items
+    files = {item.label: item.scan.path for item in items}
+    files |= {str(Path(i.label).with_name(i.scan.data_path.name)): i.scan.data_path for i in items if i.scan.data_path}
+    settings = _told(plan.options)
+    for item in plan.items:
+        settings |= _given(item.row.settings)
+    images = [
+        {"file": item.label, "view": item.view.value, "tracer": item.tracer.value, **_told(item.row)}
+        for item in plan.used
+    ]
+    return _BLANK | {
+        "camera": items[0].scan.camera or None,
+        "files": list(files),
+        "hashes": [formats.sha256(path) for path in files.values()],
+        "settings": settings,
+        "tracers": sorted({item.tracer.value for item in plan.used if item.tracer.value}),
+        "images": images,
+        "rois": _rois(roi_files),
+    }
+
+
+_BLANK: dict[str, Any] = {
+    "version": __version__,
+    "definitions": DEFINITIONS_VERSION,
+    "camera": None,
+    "files": [],
+    "hashes": [],
+}
+
+
+def _rois(files: dict[str, Path]) -> dict[str, Any]:
+    return {name: {"hash": formats.sha256(path), "edited": rois.is_edited(path)} for name, path in files.items()}
+
+
+def _given(values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None and value is not False}
+
+
+def _told(hints: Hints) -> dict[str, Any]:
+    told = {
+        "organ": hints.organ,
+        "view": ",".join(hints.view),
+        "tracer": hints.tracer,
+        "pixel_mm": hints.pixel_mm and list(hints.pixel_mm),
+        "frames": format_frames(frame_times(hints.frames)[1]),
+        "dtype": hints.dtype,
+        "flip": hints.flip,
+        "transpose": hints.transpose,
+    }
+    return {name: value for name, value in told.items() if value} | _given(asdict(Settings(**hints.settings)))

@@ -1,0 +1,114 @@
+"""What a file's header says, before any pixel is read."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from ..errors import InputError
+from ..study import Nuclide
+from . import words
+from .clues import Clue, Rank
+
+MAX_SIDE_PX = 4096  # Four times the largest matrix in use.
+MAX_FRAMES = 20_000
+MAX_PIXELS = 400_000_000  # Three times 2,000 frames of 256 × 256.
+MAX_FILE_BYTES = 4 * MAX_PIXELS
+
+_PLACEHOLDER = re.compile(
+    r"(?:anon\w*|unknown|none|null|n ?a|no ?id|id|patient|patientid|test|dummy|default|removed|redacted|de ?identified"
+    r"|not available|empty|x+|0+|9{3,}|1|1234?5?6?7?8?9?0?| )*"
+)
+
+Phase = tuple[int, float, float, float]  # Frames; then, in seconds, their duration, the pause between and the delay.
+
+
+class NotAnImage(Exception):
+    """A file that lies beside scintigrams without being one. Its message says what it is."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Patient:
+    """Only for grouping and the key file, and for depth correction on request."""
+
+    id: str = ""
+    name: str = ""
+    birth_date: str = ""
+    accession: str = ""
+    height_cm: float | None = None
+    weight_kg: float | None = None
+    age_years: float | None = None
+
+    def __repr__(self) -> str:
+        return "Patient(…)"
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.id.strip(), words.plain(self.name.casefold()), re.sub(r"\D", "", self.birth_date)
+
+    @property
+    def known(self) -> bool:
+        """Whether the ID tells one patient from another."""
+        return not _PLACEHOLDER.fullmatch(words.plain(self.id)[:24])
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scan:
+    """One stack of frames in a file: one head and one energy window."""
+
+    path: Path
+    format: str
+    data_path: Path | None = None  # Where the pixels are, if not in `path`.
+    error: str | None = None  # The file is broken, and takes its study with it.
+    refusal: str | None = None  # The file is sound, but of a kind that scinti does not analyse.
+
+    place: int = 0  # Among the scans of its file.
+    frames: range | tuple[int, ...] = range(1)  # Where its frames lie in the file, in order of time.
+    dynamic: bool = False
+    phases: tuple[Phase, ...] = ()  # Empty if the times are not recorded.
+    offset_s: float = 0.0  # Of the first frame within its series, where that is split over files.
+    pixel_mm: tuple[float, float] | None = None
+    nuclide: Nuclide | None = None
+    view_clues: tuple[Clue, ...] = ()
+    tracer_clues: tuple[Clue, ...] = ()
+
+    patient: Patient = Patient()
+    study_uid: str = ""
+    series_uid: str = ""
+    instance_uid: str = ""
+    instance_number: int = 0
+    studied: datetime | None = None
+    began: datetime | None = None
+    injected: str = ""
+    camera: str = ""
+
+    compressed: bool = False
+    lossy: bool = False
+    derived: bool = False
+    decay_corrected: bool = False
+    layout_assumed: bool = False
+
+
+def check_size(frames: int, rows: int, columns: int) -> None:
+    if min(frames, rows, columns) < 1:
+        raise InputError(f"the header gives {frames} frames of {rows} × {columns} pixels; export the file again")
+    if max(rows, columns) > MAX_SIDE_PX or frames > MAX_FRAMES or frames * rows * columns > MAX_PIXELS:
+        raise InputError(
+            f"the header claims {frames} frames of {rows} × {columns} pixels, past the limit of {MAX_SIDE_PX} a side, "
+            f"{MAX_FRAMES} frames or {MAX_PIXELS // 10**6} million pixels; export the file again"
+        )
+
+
+def stem(path: Path) -> str:
+    """The name without its suffix. Numbers after a dot, as in a UID, are no suffix."""
+    return re.sub(r"(?<=.)\.(?:[A-Za-z]\w{1,6}|nii\.gz)$", "", path.name, flags=re.IGNORECASE)
+
+
+def in_role_folder(path: Path) -> bool:
+    """Whether the file's folder is named only for a view or tracer, as in `p07/perfusion/`."""
+    return bool(words.plain(path.parent.name)) and not words.without_roles(path.parent.name)
+
+
+def name_clues(path: Path) -> tuple[Clue, ...]:
+    folder = (Clue(path.parent.name, "folder name", Rank.NAME),) if in_role_folder(path) else ()
+    return (Clue(stem(path), "file name", Rank.NAME), *folder)

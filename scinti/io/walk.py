@@ -1,0 +1,40 @@
+"""Finding files in folders as they were exported."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+
+def natural(name: object) -> list[tuple[str, int]]:
+    """A sort key that puts IM2 before IM10."""
+    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", str(name))]
+
+
+def walk(root: Path, leave: Collection[Path] = ()) -> Iterator[Path]:
+    """Each visible file once, but for those in `leave`. What cannot be entered comes too, so that it is reported."""
+    left = {path.resolve() for path in leave} - {root.resolve()}
+    seen: set[Path] = set()
+    folders = deque([root])
+    while folders:
+        folder = folders.popleft()
+        real = folder.resolve()
+        if real in seen or real in left or real in root.resolve().parents:
+            continue
+        seen.add(real)
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: natural(entry.name))
+        except OSError:
+            yield folder
+            continue
+        for entry in entries:
+            path = folder / entry.name
+            if entry.name.startswith(".") or entry.name == "__MACOSX" or real / entry.name in left:
+                continue
+            if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it never raises
+                # Links wait, so that a study is named for where it really lies.
+                folders.append(path) if entry.is_symlink() else folders.appendleft(path)
+            elif os.path.isfile(path) or not os.path.exists(path):  # noqa: PTH110, PTH113 - a pipe would block us
+                yield path
