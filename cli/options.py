@@ -45,6 +45,11 @@ def chosen_format(form: str | None, output: Path | None) -> str:
     return formats[output.suffix.lower()]
 
 
+def printable(text: str) -> str:
+    """A file's name may hold line breaks or terminal escapes."""
+    return "".join(character if character.isprintable() else "?" for character in text)
+
+
 def guard_inputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Refuse to write over a file that this run reads."""
     existing = [output for output in outputs if output and output.is_file()]

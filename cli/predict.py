@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+from .options import guard_inputs, output_options
+from .study_options import batch_options, clinical_options, reading_options, single_threaded
+
+
+@click.command(short_help="Give the likelihood of embolism or renal artery stenosis.")
+@click.argument(
+    "paths",
+    metavar="[PATH]...",
+    nargs=-1,
+    type=click.Path(exists=True, readable=False, allow_dash=True, path_type=Path),
+)
+@click.option("--lung", type=click.Choice(["right", "left", "either"]), default="either", help="Default: either.")
+@click.option("--model", metavar="NAME|FILE", help="regional, scott, perfusion, captopril, or a file from train.")
+@click.option("--reader", metavar="PCT|TABLE", help="A reader's percentage for the consult score; for many, a table.")
+@output_options
+@batch_options
+@reading_options
+@clinical_options
+def predict(
+    paths: tuple[Path, ...],
+    lung: Literal["right", "left", "either"],
+    model: str | None,
+    reader: str | None,
+    **options: Any,
+) -> None:
+    """Give the likelihood of pulmonary embolism or, for a renogram, of renal artery stenosis.
+
+    PATH is images or the output of extract. None means the current folder, and - standard input. The bundled models
+    were trained on simulations only.
+
+    \b
+    Examples:
+      scinti predict sample_images/vq-embolism --lung right --reader 70
+      scinti predict features.csv --model ours.safetensors -o likelihoods.csv
+    """
+    single_threaded()
+    from scinti.predictor import Predictor
+
+    from .runner import run
+
+    guard_inputs([options["output"], options["key_file"]], [Path(name) for name in (model, reader) if name])
+    run(paths or [Path()], options, Predictor.of(model, lung, _percentage_or_table(reader)))
+
+
+def _percentage_or_table(reader: str | None) -> float | str | None:
+    if reader is None or Path(reader).is_file():
+        return reader
+    try:
+        return click.FloatRange(0, 100)(reader.removesuffix("%").replace(",", "."))
+    except click.BadParameter:
+        raise click.UsageError(f"--reader is {reader!r}, which is neither a percentage nor a file") from None

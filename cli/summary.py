@@ -1,0 +1,83 @@
+"""Short tables for a terminal: right beside left, with units and flags."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TextIO
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from scinti.features import summary
+
+from .options import printable
+
+Row = Mapping[str, Any]
+STYLES = {"ok": "green", "review": "yellow", "failed": "red"}
+
+
+def results(rows: Iterable[Row], file: TextIO) -> None:
+    for row in rows:
+        lines = summary.lines(row["features"], summary.HEADLINE.get(row["organ"], ()), row["missing"])
+        notes = [f"Missing: {titles} ({reason})." for reason, titles in summary.absences(lines).items()]
+        cells = [(line.title, *line.cells, line.unit) for line in lines]
+        _study(file, row, ("", "Right", "Left", ""), cells, notes)
+
+
+def predictions(rows: Iterable[Row], file: TextIO) -> None:
+    for row in rows:
+        cells, notes = [], []
+        if row["likelihood_pct"] is not None:
+            shares = {
+                f"Likelihood of {row['target'].replace('_', ' ')}": row["likelihood_pct"],
+                "  right lung": row["right_likelihood_pct"],
+                "  left lung": row["left_likelihood_pct"],
+                "Consult score": row["consult_pct"],
+            }
+            cells = [(title, summary.percent(share)) for title, share in shares.items() if share is not None]
+            cells += [("Category", row["category"])] if row["category"] else []
+            notes = [f"Model {row['model']}, trained on {row['trained_on']}; prevalence {row['prevalence_pct']:.0f} %."]
+        _study(file, row, (), cells, notes)
+
+
+def images(rows: Iterable[Row], file: TextIO) -> None:
+    console, study = _console(file), None
+    for row in rows:
+        if row.get("study", study) != study:
+            study = row["study"]
+            console.print(Text(printable(study), "bold"))
+        if "error" in row:
+            console.print(Text(printable(row["error"]), "red"))
+            continue
+        console.print(Text(printable(f"  {row['file']}")))
+        if "counts" in row:
+            told = (f"{row[what] or f'{what} unknown'} ({row[f'{what}_from']})" for what in ("view", "tracer"))
+            sizes = (
+                f"{row['shape']}, {row['pixel_mm'] or '?'} mm, {row['frames'] or '?'} s, {row['counts']:,.0f} counts"
+            )
+            console.print(Text(f"    {', '.join(told)}\n    {sizes}"))
+        if row["note"]:
+            console.print(Text(printable(f"    {row['note']}"), "yellow"))
+
+
+def _console(file: TextIO) -> Console:
+    return Console(file=file, highlight=False, width=None if file.isatty() else 120)
+
+
+def _study(file: TextIO, row: Row, heads: Sequence[str], cells: Sequence[Sequence[str]], notes: Sequence[str]) -> None:
+    console = _console(file)
+    console.print(Text.assemble((printable(row["study"]), "bold"), "  ", (row["status"], STYLES[row["status"]])))
+    if row["error"]:
+        console.print(Text(printable(row["error"]), "red"))
+    for flag in row["flags"]:
+        console.print(Text(printable(f"{'!' if flag['review'] else '-'} {flag['message']}"), "yellow" * flag["review"]))
+    if cells:
+        table = Table(*heads, box=box.SIMPLE_HEAD, show_header=bool(heads), show_edge=False)
+        for line in cells:
+            table.add_row(*(Text(printable(cell)) for cell in line))
+        for column in table.columns[1:3]:
+            column.justify = "right"
+        console.print(table)
+    for note in notes:
+        console.print(Text(printable(note), "dim"))
+    console.print()
