@@ -1,1 +1,1 @@
-"""The stats package."""
+"""Accuracy of scores against true labels. Pure functions on arrays; a higher score always means positive."""

@@ -1,0 +1,35 @@
+"""`scinti roc`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .cohort_options import label_options, names, specificity_option
+from .options import chosen_format, guard_inputs, output_options
+
+
+@click.command()
+@click.option("--label", metavar="COLUMN", required=True, help="The outcome's column.")
+@click.option("--scores", metavar="A,B", required=True, multiple=True, callback=names, help="The scores' columns.")
+@click.option("--reverse", metavar="A,B", multiple=True, callback=names, help="Scores whose low values mean positive.")
+@click.option("--probabilities", is_flag=True, help="The scores are likelihoods: add calibration and categories.")
+@label_options
+@specificity_option
+@output_options
+def roc(table: Path, labels: Path | None, output: Path | None, form: str | None, **options: Any) -> None:
+    """ROC areas of any score columns, and tests between them.
+
+    \b
+    Examples:
+      scinti roc cohort.csv --label outcome --positive poor --scores grade,marker
+      scinti roc predictions.csv --labels labels.csv --label embolism --scores likelihood_pct
+    """
+    form = chosen_format(form, output)
+    guard_inputs([output], [table, labels])
+
+    from scinti.models import experiments
+
+    from . import statistics
+
+    statistics.write(experiments.roc(table, labels, **options).to_dict(), form, output)

@@ -1,0 +1,178 @@
+"""Studies with known outcomes, ready to train on, and an account of those that could not be used."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..io.labels import Outcome, Outcomes, listed
+from ..result import Result, Status
+from ..study import Floats, Mask
+from . import inputs
+from .recipes import Net, Recipe
+
+FEWEST_PER_CLASS = 5  # One for each fold. Fewer give an area that is mostly chance.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Truth:
+    """What is known of each study besides its features. Every array has one entry a study."""
+
+    outcomes: Mapping[str, Outcomes]  # By label.
+    patients: NDArray[np.intp]
+    readers: Mapping[str, Mapping[str, Floats]]  # Probabilities by label, then by reader.
+    groups: NDArray[np.str_] | None = None
+
+    def of(self, kept: Mask) -> "Truth":
+        return Truth(
+            outcomes={label: outcomes[kept] for label, outcomes in self.outcomes.items()},
+            patients=self.patients[kept],
+            readers={label: {name: p[kept] for name, p in each.items()} for label, each in self.readers.items()},
+            groups=None if self.groups is None else self.groups[kept],
+        )
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    reason: str
+    studies: list[str]
+    positives: int
+    negatives: int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cohort:
+    recipe: Recipe  # As far as the labels allow it.
+    results: tuple[Result, ...]
+    inputs: Mapping[str, Floats]  # NaN where missing.
+    truth: Truth
+    simulated: bool
+    left_out: tuple[LeftOut, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def remarks(self) -> list[str]:
+        """All that the user should be told about the cohort."""
+        return [
+            f"Left out, {out.reason} ({out.positives} positive, {out.negatives} negative): {listed(out.studies)}."
+            for out in self.left_out
+        ] + list(self.notes)
+
+    def matrix(self, net: Net) -> Floats:
+        return np.column_stack([self.inputs[name] for name in net.inputs])
+
+    def labels(self, net: Net) -> Mask:
+        return self.truth.outcomes[net.target] >= Outcome.POSITIVE
+
+    def trainable(self, net: Net) -> Mask:
+        """Chronic emboli never train a network, as in Scott's paper; smaller ones only where it allows them."""
+        outcomes = self.truth.outcomes[net.target]
+        least = Outcome.SEGMENTAL if net.segmental_only else Outcome.POSITIVE
+        return np.asarray((outcomes == Outcome.NEGATIVE) | (outcomes >= least))
+
+
+def assemble(
+    results: Sequence[Result], truth: Truth, recipe: Recipe, *, simulated: bool = False, notes: Sequence[str] = ()
+) -> Cohort:
+    """The usable studies among `results`, which `truth` describes in the same order."""
+    recipe, adapted = _adapted(recipe, truth)
+    outcomes = truth.outcomes[recipe.target]
+    labelled = np.max(list(truth.outcomes.values()), axis=0) > Outcome.UNKNOWN
+    usable = [result.status is not Status.FAILED and not inputs.other_organ(result, recipe.organ) for result in results]
+    values = np.full((len(results), len(recipe.inputs)), np.nan)
+    for k in np.flatnonzero(usable).tolist():
+        try:
+            values[k] = inputs.row(results[k], recipe.name, recipe.inputs)
+        except InputError as error:
+            raise InputError(f"study {results[k].study}: {error}") from None
+    by_name = dict(zip(recipe.inputs, values.T, strict=True))
+    if any(usable) and (absent := [name for name, column in by_name.items() if np.isnan(column).all()]):
+        raise InputError(f"no study has a value of {listed(absent)}; add them, or choose another recipe")
+    sparse = np.any(
+        [inputs.too_many_missing(np.column_stack([by_name[n] for n in net.inputs])) for net in recipe.main], 0
+    )
+
+    reasons = defaultdict(list)
+    for k, result in enumerate(results):
+        if not usable[k]:
+            reasons["failed" if result.status is Status.FAILED else "of another organ"].append(k)
+        elif sparse[k] or not labelled[k]:
+            reasons["too many inputs missing" if sparse[k] else "blank label"].append(k)
+    kept = np.array(usable) & ~sparse & labelled
+    cohort = Cohort(
+        recipe=recipe,
+        results=tuple(result for result, keep in zip(results, kept, strict=True) if keep),
+        inputs={name: column[kept] for name, column in by_name.items()},
+        truth=truth.of(kept),
+        simulated=simulated,
+        left_out=tuple(
+            LeftOut(why, [results[k].study for k in ks], int(sum(outcomes[ks] > 0)), int(sum(outcomes[ks] == 0)))
+            for why, ks in reasons.items()
+        ),
+        notes=(*notes, *adapted),
+    )
+    return _checked(cohort)
+
+
+def definitions(cohort: Cohort) -> int | None:
+    """The version of the feature definitions that the inputs follow, where the table says."""
+    versions = {result.provenance.get("definitions") for result in cohort.results} - {None}
+    if not (versions and inputs.measured(cohort.recipe.inputs)):
+        return None
+    if len(versions) > 1:
+        raise InputError(
+            f"the table mixes versions {listed(sorted(map(str, versions)))} of the features; extract again"
+        )
+    return int(str(versions.pop()))
+
+
+def _adapted(recipe: Recipe, truth: Truth) -> tuple[Recipe, list[str]]:
+    """The part of a recipe that these labels can train."""
+    notes = []
+    if recipe.unsided and any(net.target not in truth.outcomes for net in recipe.main):
+        others = tuple(net for net in recipe.others if net.target == recipe.target and net.name != recipe.unsided.name)
+        recipe = replace(recipe, main=(recipe.unsided,), others=others)
+        notes.append("The labels do not name the lung (right_embolism, left_embolism), so one network takes both.")
+    if recipe.main[0].segmental_only and Outcome.SEGMENTAL not in truth.outcomes[recipe.target]:
+        main = tuple(replace(net, name=net.name.replace("_seg", "_all"), segmental_only=False) for net in recipe.main)
+        taken = {net.name for net in main}
+        others = tuple(net for net in recipe.others if not net.segmental_only and net.name not in taken)
+        recipe = replace(recipe, main=main, others=others)
+        notes.append("No embolus is labelled segmental (embolus_size), so the networks train on all acute emboli.")
+    return recipe, notes
+
+
+def _checked(cohort: Cohort) -> Cohort:
+    """Refuses a cohort too small for the main networks; drops other networks that it is too small for."""
+    definitions(cohort)
+    notes = list(cohort.notes)
+    for net in cohort.recipe.main:
+        if shortage := _shortage(cohort, net):
+            lost = "".join(f"; {out.reason}: {listed(out.studies)}" for out in cohort.left_out)
+            raise InputError(f"{shortage}; add cases or check the labels{lost}")
+    short = {net.name: shortage for net in cohort.recipe.others if (shortage := _shortage(cohort, net))}
+    notes += [f"{name} is not trained: {shortage}." for name, shortage in short.items()]
+    others = tuple(net for net in cohort.recipe.others if net.name not in short)
+    if gaps := +Counter({name: int(np.isnan(column).sum()) for name, column in cohort.inputs.items()}):
+        notes.append(
+            f"Missing values are estimated from a study's others: {listed(f'{k} ({n})' for k, n in gaps.items())}."
+        )
+    if review := [result.study for result in cohort.results if result.status is Status.REVIEW]:
+        notes.append(f"Studies marked for review are included: {listed(review)}.")
+    return replace(cohort, recipe=replace(cohort.recipe, others=others), notes=tuple(notes))
+
+
+def _shortage(cohort: Cohort, net: Net) -> str | None:
+    labels, trainable = cohort.labels(net), cohort.trainable(net)
+    classes = trainable & labels, trainable & ~labels
+    positives, negatives = (len(set(cohort.truth.patients[members])) for members in classes)
+    if min(positives, negatives) >= FEWEST_PER_CLASS:
+        return None
+    few = [cohort.results[k].study for k in np.flatnonzero(classes[negatives < positives])]
+    return (
+        f"{net.target} has {positives} {'segmental' if net.segmental_only else 'positive'} and {negatives} negative "
+        f"patients, but needs {FEWEST_PER_CLASS} of each" + (f" (the fewer are {listed(few)})" if few else "")
+    )

@@ -1,0 +1,39 @@
+"""Whether a study is like those that a network was trained on."""
+
+import numpy as np
+
+from ..errors import InputError
+from ..io.labels import listed
+from ..result import Flag
+from ..study import Floats
+from .model import Network
+
+# Distances beyond the training range, in widths of that range.
+NOTICED = 0.25  # New cases from the same population often fall a little outside.
+UNLIKE = 1.0  # Towards the healthy end: about six SDs past the most extreme case.
+ABSURD = 25.0  # Towards the diseased end, where only a wrong unit or a typing error goes this far.
+
+
+def check(network: Network, values: Floats) -> list[Flag]:
+    """Flags for inputs outside the training range. Raises `InputError` where no likelihood should be given."""
+    low, high = network.ranges.ends
+    width = np.where(high > low, high - low, np.inf)  # The network ignores an input that never varied.
+    beyond = np.nan_to_num(np.stack([low - values, values - high]) / width, nan=0.0)
+    sicker = np.where(network.ranges.abnormal, beyond, 0).max(axis=0)
+    stranger = np.where(network.ranges.abnormal, 0, beyond).max(axis=0)
+
+    def described(which: np.ndarray) -> str:
+        parts = (f"{network.inputs[k]} is {values[k]:g} ({low[k]:g} to {high[k]:g})" for k in np.flatnonzero(which))
+        return listed(parts, 3)
+
+    # Gross disease distorts the other measures too, in any direction.
+    limit = ABSURD if sicker.max() > NOTICED else UNLIKE
+    if (refused := (sicker > ABSURD) | (stranger > limit)).any():
+        raise InputError(f"unlike anything in training: {described(refused)}; check the study and the units")
+    flags = []
+    if (found := sicker > NOTICED).any():
+        message = f"More abnormal than any study in training, so taken as its extreme: {described(found)}."
+        flags.append(Flag("beyond_training", message, review=bool(sicker.max() > UNLIKE)))
+    if (found := stranger > NOTICED).any():
+        flags.append(Flag("unusual_inputs", f"Outside the range of training: {described(found)}.", review=True))
+    return flags

@@ -1,0 +1,201 @@
+"""Applies a model to one study."""
+
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cache
+from typing import Any, Literal
+
+import numpy as np
+
+from ..errors import InputError
+from ..io.labels import listed
+from ..result import Flag, Result, Status, status_of
+from ..stats.categories import category
+from ..study import Floats, Organ, Side
+from . import inputs, novelty
+from .file import load_model
+from .model import Model, Network
+
+Lung = Literal["right", "left", "either"]
+
+MOST_DRIVERS = 3
+LEAST_EFFECT_PCT = 1.0  # A smaller push is within the ensemble's spread.
+
+
+@dataclass(frozen=True)
+class Driver:
+    input: str
+    value: float | None  # None where it was missing.
+    effect_pct: float  # Points of likelihood that it adds to those of a typical study without the disease.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """One study's row in the output of `predict`. Where there is no likelihood, `error` says why."""
+
+    study: str
+    error: str | None = None
+    flags: tuple[Flag, ...] = ()
+    target: str | None = None
+    likelihood_pct: float | None = None
+    right_likelihood_pct: float | None = None
+    left_likelihood_pct: float | None = None
+    category: str | None = None  # Never from a model trained on simulations.
+    consult_pct: float | None = None
+    model: str | None = None
+    trained_on: str | None = None
+    spread_pct: float | None = None  # The SD among the ensemble's members; None for a single network.
+    drivers: tuple[Driver, ...] = ()
+    prevalence_pct: float | None = None  # Of the target, in training.
+    population: str | None = None
+
+    @property
+    def status(self) -> Status:
+        return status_of(self.error, self.flags)
+
+    def to_dict(self) -> dict[str, Any]:
+        values = asdict(self) | {"status": self.status}
+        return {key: list(values[key]) if isinstance(values[key], tuple) else values[key] for key in PREDICTION_KEYS}
+
+
+PREDICTION_KEYS = ("study", "status", *(field.name for field in fields(Prediction)[1:]))
+
+
+@dataclass(frozen=True)
+class _Answer:
+    likelihood_pct: float
+    spread_pct: float | None
+    drivers: tuple[Driver, ...]
+    flags: list[Flag]
+
+
+def predict(
+    result: Result, *, model: Model | None = None, lung: Lung = "either", reader_pct: float | None = None
+) -> Prediction:
+    """The likelihood of the model's target. Without a model, the bundled one that suits the study is used."""
+    if lung not in ("right", "left", "either"):
+        raise InputError(f"lung is {lung!r}, but must be right, left or either")
+    prediction = Prediction(study=result.study, error=result.error, flags=result.flags)
+    try:
+        if model is None and not result.error:
+            model = _bundled(_default_for(result))
+        if model is None:
+            return prediction
+        prediction = _described(prediction, model, lung)
+        return prediction if result.error else _consulted(_applied(prediction, result, model), reader_pct)
+    except InputError as error:
+        return replace(prediction, error=str(error))
+
+
+@cache
+def _bundled(name: str) -> Model:
+    return load_model(name)
+
+
+def _default_for(result: Result) -> str:
+    def has(measure: str) -> bool:
+        return any(result.features.get(f"{side}_{measure}") is not None for side in Side)
+
+    if result.organ == Organ.KIDNEY or has("function_pct"):
+        return "captopril"
+    if has("area_ratio"):  # Ventilation over perfusion.
+        return "regional"
+    if result.organ == Organ.LUNG or has("count_cv"):
+        return "perfusion"
+    raise InputError("no bundled model takes these columns; give the output of `scinti extract`, or --model FILE")
+
+
+def _described(prediction: Prediction, model: Model, lung: Lung) -> Prediction:
+    card = model.card
+    # --lung says nothing about a renogram in the same folder.
+    target = card.target if lung == "either" or card.organ is Organ.KIDNEY else f"{lung}_{card.target}"
+    own = [100 * network.positives / network.studies for network in model.networks if network.target == target]
+    return replace(
+        prediction,
+        target=target,
+        model=card.name,
+        trained_on=card.trained_on,
+        prevalence_pct=round(own[0] if own else card.prevalence_pct, 1),
+        population=card.population,
+    )
+
+
+def _applied(prediction: Prediction, result: Result, model: Model) -> Prediction:
+    card = model.card
+    needed = [network.target for network in model.networks if prediction.target in (card.target, network.target)]
+    if not needed:
+        raise InputError(f"the model {card.name} does not tell the lungs apart; leave out --lung")
+    if inputs.other_organ(result, card.organ):
+        raise InputError(f"the model {card.name} is for {card.organ} studies, but this is a {result.organ} study")
+    version = result.provenance.get("definitions")
+    if None not in (version, card.definitions) and version != card.definitions:
+        raise InputError(
+            f"the features follow version {version} of their definitions, but the model version {card.definitions}; "
+            "extract and train with the same release"
+        )
+    answers = {}
+    for network in model.networks:
+        try:
+            answers[network.target] = _answer(network, inputs.row(result, card.recipe, network.inputs), result)
+        except InputError:
+            if network.target in needed:
+                raise
+    # The other lung's likelihood is shown too, so its doubts are.
+    flags = [*result.flags, *_population_flags(result, model), *(f for a in answers.values() for f in a.flags)]
+    top = max((answers[target] for target in needed), key=lambda answer: answer.likelihood_pct)
+    right, left = (answers.get(f"{side}_{card.target}") for side in Side)
+    return replace(
+        prediction,
+        flags=tuple(flags),
+        likelihood_pct=top.likelihood_pct,
+        right_likelihood_pct=right.likelihood_pct if right else None,
+        left_likelihood_pct=left.likelihood_pct if left else None,
+        category=None if card.simulated else category(top.likelihood_pct / 100),
+        spread_pct=top.spread_pct,
+        drivers=top.drivers,
+    )
+
+
+def _answer(network: Network, values: Floats, result: Result) -> _Answer:
+    flags = []
+    if absent := [name for name, value in zip(network.inputs, values, strict=True) if np.isnan(value)]:
+        reasons = dict.fromkeys(result.missing[name] for name in absent if name in result.missing)
+        lacks = listed(absent, 4) + (f" ({'; '.join(reasons)})" if reasons else "")
+        if inputs.too_many_missing(values):
+            raise InputError(f"too many of the model's inputs are missing: {lacks}; supply them or use another model")
+        flags.append(
+            Flag("inputs_estimated", f"Missing, and so estimated from the other inputs: {lacks}.", review=True)
+        )
+    flags += novelty.check(network, values)
+    case, healthy = network.scaling.apply(np.stack([values, network.ranges.healthy]))
+    members = 100 * network.ensemble.members(case[None])[0]
+    effects = 100 * network.ensemble.contributions(case, healthy)
+    drivers = tuple(
+        Driver(network.inputs[k], None if np.isnan(values[k]) else float(values[k]), round(float(effects[k]), 1))
+        for k in np.argsort(-np.abs(effects))[:MOST_DRIVERS]
+        if abs(effects[k]) >= LEAST_EFFECT_PCT
+    )
+    spread = round(float(members.std(ddof=1)), 2) if len(members) > 1 else None
+    # Rounding harder would tie the studies at either end, and so change an ROC curve drawn from the output.
+    return _Answer(round(float(members.mean()), 4), spread, drivers, flags)
+
+
+def _population_flags(result: Result, model: Model) -> list[Flag]:
+    card, flags = model.card, []
+    if card.covers and (outside := sorted(inputs.traits(result) - set(card.covers))):
+        what = listed("a single kidney" if trait == inputs.SINGLE_KIDNEY else trait.upper() for trait in outside)
+        message = f"The model was not trained on studies with {what}. Its population: {card.population}."
+        flags.append(Flag("outside_population", message, review=True))
+    if worst := [name for name in inputs.worst_case(result) if name in model.inputs]:
+        message = f"A kidney has too little function to measure, so these enter as the worst case: {listed(worst)}."
+        flags.append(Flag("worst_case_inputs", message, review=True))
+    return flags
+
+
+def _consulted(prediction: Prediction, reader_pct: float | None) -> Prediction:
+    """Scott's consult score: the mean of the reader's likelihood and the network's."""
+    if reader_pct is None or prediction.likelihood_pct is None or np.isnan(reader_pct):
+        return prediction
+    if not 0 <= reader_pct <= 100:
+        flag = Flag("reader_ignored", f"The reader's {reader_pct:g} is not a percentage from 0 to 100.", review=True)
+        return replace(prediction, flags=(*prediction.flags, flag))
+    return replace(prediction, consult_pct=round((prediction.likelihood_pct + reader_pct) / 2, 4))

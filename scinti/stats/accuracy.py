@@ -1,0 +1,71 @@
+"""Every statistic of several scores on one set of cases."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..study import Floats, Mask
+from .areas import Comparison, compare
+from .categories import Categories, categories
+from .cutoffs import Calibration, Cutoff, Sensitivity, at_cutoff, at_specificity, calibration
+
+SPECIFICITY = 0.9  # Where Nielsen and others report their sensitivity.
+RESAMPLES = 2000
+TENTHS = np.arange(1, 10) / 10
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Accuracy:
+    """`labels` and `scores` are the cases themselves, to draw from. Every mapping is keyed by the scores' names."""
+
+    labels: Mask
+    scores: Mapping[str, Floats]
+    areas: Comparison
+    specificity: float
+    at_specificity: Mapping[str, Sensitivity]
+    cutoffs: Mapping[str, list[Cutoff]]  # At each tenth: of probability, or else of the cases.
+    calibration: Mapping[str, Calibration]  # Only of probabilities, like `categories`.
+    categories: Mapping[str, Categories]
+    notes: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        summary = asdict(self.areas)
+        for name, score in summary["scores"].items():
+            score["at_specificity"] = asdict(self.at_specificity[name])
+            score["cutoffs"] = [asdict(cutoff) for cutoff in self.cutoffs[name]]
+            if name in self.calibration:
+                score |= {"calibration": asdict(self.calibration[name]), "categories": asdict(self.categories[name])}
+        return summary | {"specificity": self.specificity, "notes": list(self.notes)}
+
+
+def accuracy(
+    labels: Mask,
+    scores: Mapping[str, Floats],
+    *,
+    probabilities: Collection[str] = (),
+    specificity: float = SPECIFICITY,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> Accuracy:
+    """`probabilities` names the scores that are likelihoods from 0 to 1."""
+    if not 0 <= specificity <= 1:
+        raise InputError(f"the specificity is {specificity:g}, but must lie between 0 and 1")
+    areas = compare(labels, scores, resamples=resamples, seed=seed)
+
+    def cutoffs(name: str) -> list[Cutoff]:
+        levels = TENTHS if name in probabilities else np.unique(np.quantile(scores[name], TENTHS, method="higher"))
+        return [at_cutoff(labels, scores[name], level) for level in levels.tolist()]
+
+    return Accuracy(
+        labels=labels,
+        scores=scores,
+        areas=areas,
+        specificity=specificity,
+        at_specificity={name: at_specificity(labels, values, specificity) for name, values in scores.items()},
+        cutoffs={name: cutoffs(name) for name in scores},
+        calibration={name: calibration(labels, scores[name]) for name in probabilities},
+        categories={name: categories(labels, scores[name]) for name in probabilities},
+    )

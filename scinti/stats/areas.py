@@ -1,0 +1,145 @@
+"""Empirical ROC areas, and tests between areas from the same cases (DeLong and others, 1988)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy import stats
+
+from ..errors import InputError
+from ..study import Floats, Mask
+
+Z95 = float(stats.norm.ppf(0.975))
+NO_VARIANCE = 1e-14  # Rounding leaves this much where the true variance is zero.
+
+
+@dataclass(frozen=True)
+class Area:
+    auc: float
+    se: float
+    ci95: tuple[float, float] | None  # None where the classes do not overlap: the SE is then 0, but not the doubt.
+    p: float  # Two-sided, against chance.
+
+
+@dataclass(frozen=True)
+class Pair:
+    a: str
+    b: str
+    difference: float  # a − b
+    ci95: tuple[float, float] | None
+    z: float | None  # None where the areas differ but the difference has no variance.
+    p: float | None
+    bootstrap_ci95: tuple[float, float] | None = None
+    bootstrap_p: float | None = None
+
+
+@dataclass(frozen=True)
+class Overall:
+    """The test that all areas are equal."""
+
+    chi2: float | None
+    df: int
+    p: float | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    positives: int
+    negatives: int
+    scores: dict[str, Area]
+    pairs: list[Pair]
+    overall: Overall
+
+
+def auc(labels: Mask, scores: Floats) -> Floats:
+    """The chance that a positive outscores a negative, ties counting half, along the last axis."""
+    ranks = stats.rankdata(scores, axis=-1)
+    return np.asarray((ranks[..., labels].mean(axis=-1) - (labels.sum() + 1) / 2) / (~labels).sum())
+
+
+def compare(labels: Mask, scores: Mapping[str, Floats], *, resamples: int = 0, seed: int = 0) -> Comparison:
+    """Each score's area, each pair's difference, and whether all are equal. `resamples` adds the paired bootstrap."""
+    names, table = list(scores), np.array(list(scores.values()), dtype=float)
+    positives, negatives = int(labels.sum()), int((~labels).sum())
+    if min(positives, negatives) < 2:
+        raise InputError(f"an ROC area needs 2 cases of each class, not {positives} positive and {negatives} negative")
+    if not np.isfinite(table).all():
+        raise InputError("every case needs a finite value of every score; leave out those without")
+    areas, covariance = delong(labels, table)
+    resampled = bootstrap(labels, table, resamples, seed) if resamples and len(names) > 1 else None
+    pairs = []
+    for i, j in combinations(range(len(names)), 2):
+        difference = float(areas[i] - areas[j])
+        test = _z_test(difference, covariance[i, i] + covariance[j, j] - 2 * covariance[i, j])
+        percentiles = (None, None) if resampled is None else _percentile_test(resampled[i] - resampled[j])
+        pairs.append(Pair(names[i], names[j], difference, *test, *percentiles))
+    each = {name: _area(labels, table[i], float(areas[i]), covariance[i, i]) for i, name in enumerate(names)}
+    return Comparison(positives, negatives, each, pairs, _overall(areas, covariance))
+
+
+def delong(labels: Mask, table: Floats) -> tuple[Floats, Floats]:
+    """The areas of scores `[score, case]`, and their covariance."""
+    ranks = stats.rankdata(table, axis=1)
+    # A case's rank among all, less its rank in its own class, counts the other class's cases below it.
+    positive, negative = (
+        (ranks[:, own] - stats.rankdata(table[:, own], axis=1)) / (~own).sum() for own in (labels, ~labels)
+    )
+    return positive.mean(axis=1), np.atleast_2d(np.cov(positive) / labels.sum() + np.cov(negative) / (~labels).sum())
+
+
+def bootstrap(labels: Mask, table: Floats, resamples: int, seed: int) -> Floats:
+    """Areas `[score, resample]`. Each class is resampled on its own, and all scores share each resample."""
+    rng = np.random.default_rng(seed)
+    positive, negative = table[:, labels], table[:, ~labels]
+    order = np.argsort(negative, axis=1)
+    ranked = np.take_along_axis(negative, order, axis=1)
+    below, through = (
+        np.array([np.searchsorted(row, found, side) for row, found in zip(ranked, positive, strict=True)])
+        for side in ("left", "right")
+    )
+    # Sorted once, a resample is only a count of how often each case was drawn.
+    drawn, rows = np.zeros((len(table), negative.shape[1] + 1)), np.arange(len(table))[:, None]
+    areas = np.empty((len(table), resamples))
+    for k in range(resamples):
+        of_positive, of_negative = (
+            np.bincount(rng.integers(n, size=n), minlength=n) for n in (positive.shape[1], negative.shape[1])
+        )
+        np.cumsum(of_negative[order], axis=1, out=drawn[:, 1:])
+        areas[:, k] = (drawn[rows, below] + drawn[rows, through]) @ of_positive
+    return np.asarray(areas / (2 * positive.shape[1] * negative.shape[1]))
+
+
+def _area(labels: Mask, scores: Floats, area: float, variance: float) -> Area:
+    se = float(np.sqrt(variance)) if variance > NO_VARIANCE else 0.0
+    interval = (max(0.0, area - Z95 * se), min(1.0, area + Z95 * se)) if se else None
+    # Mann-Whitney's variance is that under chance, so this test holds for a perfect score too.
+    p = stats.mannwhitneyu(scores[labels], scores[~labels]).pvalue if np.ptp(scores) else 1.0
+    return Area(area, se, interval, float(p))
+
+
+def _z_test(difference: float, variance: float) -> tuple[tuple[float, float] | None, float | None, float | None]:
+    if variance <= NO_VARIANCE:
+        return (None, 0.0, 1.0) if np.isclose(difference, 0) else (None, None, None)
+    se = float(np.sqrt(variance))
+    z = difference / se
+    return (difference - Z95 * se, difference + Z95 * se), z, float(2 * stats.norm.sf(abs(z)))
+
+
+def _percentile_test(differences: Floats) -> tuple[tuple[float, float], float]:
+    low, high = np.quantile(differences, [0.025, 0.975]).tolist()
+    crossings = min(np.sum(differences <= 0), np.sum(differences >= 0))
+    return (low, high), min(1.0, float(2 * (crossings + 1) / (len(differences) + 1)))
+
+
+def _overall(areas: Floats, covariance: Floats) -> Overall:
+    if len(areas) < 2:
+        return Overall(None, 0, None)
+    contrasts = np.diff(np.eye(len(areas)), axis=0)
+    # Scores that rank the cases alike add no degree of freedom.
+    variances, directions = np.linalg.eigh(contrasts @ covariance @ contrasts.T)
+    differences, varies = directions.T @ contrasts @ areas, variances > NO_VARIANCE
+    if not np.allclose(differences[~varies], 0):
+        return Overall(None, 0, None)
+    chi2, df = float(np.sum(differences[varies] ** 2 / variances[varies])), int(varies.sum())
+    return Overall(chi2, df, float(stats.chi2.sf(chi2, df)) if df else 1.0)
