@@ -1,6 +1,54 @@
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
 import click
 
+from .options import NEW_FOLDER, chosen_format, guard_inputs, output_options
+from .study_options import PATH, clinical_options, reading_options, single_threaded
 
-@click.command()
-def compare() -> None:
-    """Compare."""
+
+@click.command(short_help="Compare a baseline renogram with one after captopril.")
+@click.argument("baseline", type=PATH)
+@click.argument("captopril", type=PATH, required=False)
+@click.option("--studies", type=PATH, help="Where a table's study names are: a folder, or the output of extract.")
+@click.option("--report", type=NEW_FOLDER, help="Write an HTML page for each pair.")
+@output_options
+@reading_options
+@clinical_options
+def compare(
+    baseline: Path, captopril: Path | None, studies: Path | None, output: Path | None, form: str | None, **options: Any
+) -> None:
+    """Give each kidney's change from BASELINE to CAPTOPRIL, and the consensus criterion that it meets.
+
+    Each is one study's images, curves or features. Alone, BASELINE is a table of pairs, with the columns baseline and
+    captopril: paths from the table's folder or, with --studies, study names.
+
+    \b
+    Examples:
+      scinti compare sample_images/renogram-baseline sample_images/renogram-captopril
+      scinti compare pairs.csv --studies features.csv -o changes.csv
+    """
+    single_threaded()
+    from scinti import pairs
+
+    from .runner import announced, with_progress, write
+
+    if not captopril and not baseline.is_file():
+        raise click.UsageError("give BASELINE and CAPTOPRIL, or one table of pairs")
+    form, report = chosen_format(form, output), options.pop("report")
+    listed = [(baseline, captopril)] if captopril else pairs.read(baseline, by_name=bool(studies))
+    guard_inputs([output], [baseline, studies, options["manifest"], *(Path(each) for pair in listed for each in pair)])
+    find = pairs.finder(None if captopril else studies, options)
+    failed = []
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for before, after in listed:
+            comparison = pairs.compare(find(before), find(after), report)
+            failed.append(bool(comparison.error))
+            row = comparison.to_dict() | {"study": f"{comparison.baseline} vs {comparison.captopril}"}
+            yield pairs.flat(row) if form == "csv" else row
+
+    write(announced(with_progress(rows(), len(listed))), form, output, pairs.COLUMNS, "comparison")
+    sys.exit(1 if any(failed) else 0)

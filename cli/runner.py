@@ -17,8 +17,8 @@ from scinti.features import BY_ORGAN
 from scinti.io import formats, key_file, output, results
 from scinti.io.survey import Survey
 from scinti.journal import journal_of
-from scinti.pipeline import Folders
 from scinti.result import Status
+from scinti.task import Folders
 
 from .options import chosen_format, guard_inputs, printable
 from .study_options import surveyed
@@ -63,7 +63,7 @@ def run(paths: Sequence[Path], options: dict[str, Any], predictor: "Predictor | 
         rows = ((predictor(result) if predictor else result).to_dict() for result in chain(known, measured))
         on_screen = target is None and sys.stdout.isatty()
         counted = _counted(rows if on_screen else with_progress(rows, len(known) + len(found.plans)), tally)
-        shown = counted if on_screen and form == "table" else _announced(counted)
+        shown = counted if on_screen and form == "table" else announced(counted)
         write(shown, form, target, _columns(found, predictor), "prediction" if predictor else "result")
     counts = ", ".join(f"{tally[status]} {status}" for status in Status)
     kept = f" ({journal.recalled} kept from before)" if journal and resume else ""
@@ -117,7 +117,7 @@ def _counted(rows: Iterable[Row], tally: Counter[str]) -> Iterator[Row]:
         yield row
 
 
-def _announced(rows: Iterable[Row]) -> Iterator[Row]:
+def announced(rows: Iterable[Row]) -> Iterator[Row]:
     for row in rows:
         if row["error"]:
             print(printable(f"{row['study']}: {row['error']}"), file=sys.stderr)

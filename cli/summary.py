@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from scinti.features import summary
+from scinti.features import FEATURES, summary
 
 from .options import printable
 
@@ -38,6 +38,19 @@ def predictions(rows: Iterable[Row], file: TextIO) -> None:
             cells += [("Category", row["category"])] if row["category"] else []
             notes = [f"Model {row['model']}, trained on {row['trained_on']}; prevalence {row['prevalence_pct']:.0f} %."]
         _study(file, row, (), cells, notes)
+
+
+def comparisons(rows: Iterable[Row], file: TextIO) -> None:
+    for row in rows:
+        cells = []
+        for change in row["changes"]:
+            name = f"{change['side']}_{change['feature']}"
+            values = (summary.shown(name, change[key]) for key in ("baseline", "captopril"))
+            cells.append(
+                (f"{FEATURES[name].title}, {change['side']}", *values, FEATURES[name].unit, change["criterion"] or "")
+            )
+        verdict = [f"Probability: {row['probability'] or 'not judged'}. {row['reason']}"] if row["reason"] else []
+        _study(file, row, ("", "Baseline", "Captopril", "", "Criterion met"), cells, verdict)
 
 
 def images(rows: Iterable[Row], file: TextIO) -> None:

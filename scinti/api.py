@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import batch
-from .errors import InputError, ScintiError
+from .errors import InputError
 from .io import formats, inspection
 from .io.assemble import assemble
 from .io.hints import Hints
@@ -15,9 +15,10 @@ from .io.plan import Plan
 from .io.plan_renal import ASSUMED
 from .io.results import read_results
 from .io.survey import survey
-from .pipeline import Folders, measure, result_of
+from .pipeline import examine
 from .result import Result
 from .study import Study
+from .task import Folders
 from .workers import mapped
 
 if TYPE_CHECKING:
@@ -32,12 +33,12 @@ Source = AnyPath | Study | Result
 
 def load(paths: AnyPath | Iterable[AnyPath], **options: Any) -> list[Study]:
     """The studies in these files or folders. Unlike `extract`, it raises `InputError` at one that cannot be read."""
-    return [assemble(plan) for plan in _plans(_listed(paths), options)]
+    return [assemble(plan) for plan in plans_in(_listed(paths), options)]
 
 
 def inspect(paths: AnyPath | Iterable[AnyPath], **options: Any) -> list[dict[str, Any]]:
     """What each file holds, which clue decided its view and tracer, and which study it joined."""
-    return list(described(_plans(_listed(paths), options)))
+    return list(described(plans_in(_listed(paths), options)))
 
 
 def extract(sources: Source | Iterable[Source], **options: Any) -> list[Result]:
@@ -67,15 +68,11 @@ def predict(
 
 def compare(baseline: Source, captopril: Source, **options: Any) -> "Comparison":
     """The change from one renogram to another."""
-    from . import renal
+    from . import pairs
 
-    return renal.compare(only(extract(baseline, **options), baseline), only(extract(captopril, **options), captopril))
-
-
-def only(results: Sequence[Result], source: object) -> Result:
-    if len(results) != 1:
-        raise InputError(f"{source} holds {len(results)} studies, but one is needed; name its own file or folder")
-    return results[0]
+    report = options.pop("report", None)
+    find = pairs.finder(None, options)
+    return pairs.compare(find(baseline), find(captopril), report and Path(report))
 
 
 def described(plans: Sequence[Plan]) -> Iterator[dict[str, Any]]:
@@ -88,19 +85,15 @@ def described(plans: Sequence[Plan]) -> Iterator[dict[str, Any]]:
 
 
 def _describe(plan: Plan) -> list[dict[str, Any]]:
-    try:
-        if any(item.view == ASSUMED for item in plan.used):
-            measure(plan, {})
-    except ScintiError as error:
-        return list(inspection.describe(replace(plan, error=str(error)), anatomy_agrees=False))
-    return list(inspection.describe(plan, anatomy_agrees=True))
+    error = examine(plan).result.error if any(item.view == ASSUMED for item in plan.used) else None
+    return list(inspection.describe(replace(plan, error=error or plan.error), anatomy_agrees=not error))
 
 
 def _listed(sources: Any) -> list[Any]:
     return [sources] if isinstance(sources, str | PathLike | Study | Result) else list(sources)
 
 
-def _plans(paths: Sequence[AnyPath], options: Mapping[str, Any], leave: Sequence[Path] = ()) -> list[Plan]:
+def plans_in(paths: Sequence[AnyPath], options: Mapping[str, Any], leave: Sequence[Path] = ()) -> list[Plan]:
     hints = Hints.parse({name: value for name, value in options.items() if name not in ("manifest", "jobs")})
     manifest = options.get("manifest")
     found = survey(list(map(Path, paths)), hints, manifest and Path(manifest), leave=leave, jobs=options.get("jobs", 1))
@@ -111,20 +104,21 @@ def _plans(paths: Sequence[AnyPath], options: Mapping[str, Any], leave: Sequence
 
 def _results(sources: Sequence[Source], predictor: "Predictor | None", options: dict[str, Any]) -> list[Result]:
     places = {f.name: Path(place) for f in fields(Folders) if (place := options.pop(f.name, None))}
-    folders, columns = Folders(**places), predictor.columns if predictor else ()
-    results, images = [], []
+    results: list[Result] = []
+    studies, images = [], []
     for source in sources:
-        if isinstance(source, Study):
-            if options:
-                raise InputError(f"{next(iter(options))} is for files; a Study carries its own Settings")
-            results.append(result_of(source, folders, predictor))
-        elif isinstance(source, Result):
+        if isinstance(source, Result):
             results.append(source)
-        elif formats.is_result_table(Path(source)):
-            results += read_results(Path(source), columns)
+        elif isinstance(source, Study):
+            studies.append(source)
+        elif predictor and formats.is_result_table(Path(source)):
+            results += read_results(Path(source), predictor.columns)
         else:
             images.append(source)
-    if images:
-        plans = _plans(images, options, list(places.values()))
-        results += batch.run(plans, folders, predictor=predictor, jobs=options.get("jobs", 1))
-    return results
+    if studies and (unfit := set(options) - {"jobs"}):
+        raise InputError(f"{unfit.pop()} is for files; a Study carries its own sizes, times and Settings")
+    plans = plans_in(images, options, list(places.values())) if images else []
+    return [
+        *results,
+        *batch.run([*studies, *plans], Folders(**places), predictor=predictor, jobs=options.get("jobs", 1)),
+    ]

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from .io.atomic import replacing
 from .io.results import from_dict
-from .pipeline import Outcome
+from .task import Outcome
 
 
 class Journal:

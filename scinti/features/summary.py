@@ -39,7 +39,7 @@ def lines(features: Mapping[str, float | None], names: Iterable[str], missing: M
 def absences(shown_lines: Sequence[Line]) -> dict[str, str]:
     """Each reason for a missing value, with the titles that it explains."""
     reasons = dict.fromkeys(reason for line in shown_lines for reason in line.reasons)
-    return {reason: ", ".join(line.title for line in shown_lines if reason in line.reasons) for reason in reasons}
+    return {reason: "; ".join(line.title for line in shown_lines if reason in line.reasons) for reason in reasons}
 
 
 def shown(name: str, value: float | None) -> str:

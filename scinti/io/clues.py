@@ -40,6 +40,9 @@ class Verdict:
     doubt: str | None = None  # A strong clue that was overruled.
 
 
+UNDECIDED = Verdict()
+
+
 def view_of(clues: Iterable[Clue]) -> Verdict:
     """An operator's label outranks an angle, unless they name opposite sides: patients sit, and are turned."""
     read = _read(clues, _view_in)
@@ -116,7 +119,7 @@ def _read(clues: Iterable[Clue], meaning: Callable[[str], str | None]) -> list[t
 
 def _decide(read: list[tuple[Clue, str]], strong: Rank) -> Verdict:
     if not read:
-        return Verdict()
+        return UNDECIDED
     best, value = read[0]
     rival = next((clue for clue, other in read if other != value), None)
     if rival and rival.rank is best.rank:

@@ -273,7 +273,7 @@ def _pixel_mm(dataset: Dataset) -> tuple[float, float] | None:
 
 
 def _feet_up(dataset: Dataset, head: int) -> bool:
-    """Cosines are too often wrong to turn an image by, but columns that run headwards call for a look at the anatomy."""
+    """Cosines are too often wrong to turn an image by, but these call for a look at the anatomy."""
     detector = values(dataset, "DetectorInformationSequence")[head - 1 : head]
     cosines = values(detector[0], "ImageOrientationPatient") if detector else []
     return len(cosines) == 6 and float(cosines[5] or 0) > 0.5

@@ -9,7 +9,7 @@ import numpy as np
 from ..study import Nuclide, Organ, Tracer
 from . import clues, words
 from .clock import frame_times
-from .clues import Clue, Rank, Verdict
+from .clues import UNDECIDED, Clue, Rank, Verdict
 from .hints import NO_HINTS, Hints
 from .scan import Scan
 
@@ -19,9 +19,9 @@ class Item:
     scan: Scan  # With the pixel size and frame times that the user gave.
     root: Path  # The PATH under which it was found.
     row: Hints = NO_HINTS  # Its row of the manifest.
-    view: Verdict = Verdict()
+    view: Verdict = UNDECIDED
     organ: str | None = None
-    tracer: Verdict = Verdict()
+    tracer: Verdict = UNDECIDED
     unused: tuple[str, ...] = ()  # Options that the file's own header overruled.
 
     @property

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..result import Flag
 from ..study import Nuclide, Organ, Tracer, View
-from .clues import Verdict
+from .clues import UNDECIDED, Verdict
 from .dicom_clues import GASES
 from .item import Item, has_role
 from .plan import Plan, failed, grouped, no_view
@@ -117,7 +117,7 @@ def _preference(item: Item) -> tuple[bool, bool, bool, datetime]:
 
 def _with_tracers(items: list[Item]) -> list[Item]:
     """An unnamed Tc-99m lung scan is perfusion if it is alone, or if the ventilation scan is another."""
-    unnamed = [item for item in items if item.tracer == Verdict() and item.scan.nuclide is Nuclide.TC99M]
+    unnamed = [item for item in items if item.tracer == UNDECIDED and item.scan.nuclide is Nuclide.TC99M]
     views = [item.view.value for item in unnamed if item.view.value]
     named = [item for item in items if item.tracer.value]
     told_apart = all(i.tracer.value == Tracer.VENTILATION for i in named) and (

@@ -13,12 +13,18 @@ from .hints import Hints
 from .plan import Plan
 
 
-def of_arrays(study: Study, roi_files: dict[str, Path]) -> dict[str, Any]:
+def of(source: Plan | Study, roi_files: dict[str, Path]) -> dict[str, Any]:
+    regions = {name: {"hash": formats.sha256(path), "edited": rois.is_edited(path)} for name, path in roi_files.items()}
+    own = _of_plan(source) if isinstance(source, Plan) else _of_arrays(source)
+    return {"version": __version__, "definitions": DEFINITIONS_VERSION, **own, "rois": regions}
+
+
+def _of_arrays(study: Study) -> dict[str, Any]:
     tracers = sorted({acquisition.tracer for acquisition in study.acquisitions})
-    return _BLANK | {"settings": _given(asdict(study.settings)), "tracers": tracers, "rois": _rois(roi_files)}
+    return {"camera": None, "files": [], "hashes": [], "settings": _given(asdict(study.settings)), "tracers": tracers}
 
 
-def of_plan(plan: Plan, roi_files: dict[str, Path]) -> dict[str, Any]:
+def _of_plan(plan: Plan) -> dict[str, Any]:
     items = plan.used or plan.items
     files = {item.label: item.scan.path for item in items}
     files |= {str(Path(i.label).with_name(i.scan.data_path.name)): i.scan.data_path for i in items if i.scan.data_path}
@@ -29,28 +35,14 @@ def of_plan(plan: Plan, roi_files: dict[str, Path]) -> dict[str, Any]:
         {"file": item.label, "view": item.view.value, "tracer": item.tracer.value, **_told(item.row)}
         for item in plan.used
     ]
-    return _BLANK | {
+    return {
         "camera": items[0].scan.camera or None,
         "files": list(files),
         "hashes": [formats.sha256(path) for path in files.values()],
         "settings": settings,
         "tracers": sorted({item.tracer.value for item in plan.used if item.tracer.value}),
         "images": images,
-        "rois": _rois(roi_files),
     }
-
-
-_BLANK: dict[str, Any] = {
-    "version": __version__,
-    "definitions": DEFINITIONS_VERSION,
-    "camera": None,
-    "files": [],
-    "hashes": [],
-}
-
-
-def _rois(files: dict[str, Path]) -> dict[str, Any]:
-    return {name: {"hash": formats.sha256(path), "edited": rois.is_edited(path)} for name, path in files.items()}
 
 
 def _given(values: Any) -> dict[str, Any]:

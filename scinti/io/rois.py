@@ -58,9 +58,11 @@ def _mark(labels: Labels) -> bytes:
     return b"%s %08x" % (MARK, zlib.crc32(labels.astype(np.uint8).tobytes()))
 
 
-def files(folder: Path) -> dict[str, Path]:
+def files(root: Path | None, study: str) -> dict[str, Path]:
     """One study's label maps, by name. An uncompressed one can only be the user's, so it wins."""
-    found = [*sorted(folder.glob(f"[!.]*{SUFFIX}")), *sorted(folder.glob("[!.]*.nii"))]
+    found = (
+        [path for suffix in (SUFFIX, ".nii") for path in sorted((root / study).glob(f"[!.]*{suffix}"))] if root else []
+    )
     return {stem(path): path for path in found if not stem(path).endswith("-image")}
 
 

@@ -1,0 +1,83 @@
+"""Finding and comparing baseline and captopril studies."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from . import renal
+from .api import Source, plans_in
+from .errors import InputError
+from .io import formats, tables
+from .io.plan import Plan
+from .io.results import read_results
+from .pipeline import Findings, examine
+from .result import Result
+from .study import Side, Study
+
+ROLES = ("baseline", "captopril")
+COMPARED = (
+    "function_pct",
+    "tmax_min",
+    "min20_max",
+    "cortex_tmax_min",
+    "cortex_min20_max",
+    "grade",
+    "pat_min",
+    "ptt_min",
+)
+_CELLS = (*ROLES, "change", "criterion")
+COLUMNS = (
+    *(*ROLES, "status", "error", "flags", "probability", "reason"),
+    *(f"{side}_{feature}_{cell}" for side in Side for feature in COMPARED for cell in _CELLS),
+)
+
+
+def read(path: Path, *, by_name: bool) -> list[tuple[Any, Any]]:
+    """A table's pairs: study names, or paths from the table's own folder."""
+    table = tables.read_table(path)
+    pairs = list(zip(*(tables.column(table, role) for role in ROLES), strict=True))
+    if not pairs or not all(map(all, pairs)):
+        raise InputError(f"{path}: every row needs both a baseline and a captopril study; fill them in")
+    return pairs if by_name else [(path.parent / before, path.parent / after) for before, after in pairs]
+
+
+def finder(studies: Path | None, options: Mapping[str, Any]) -> Callable[[Source], Findings]:
+    """Looks up a name in `studies`; without that, takes the one study at a path. A miss is a failed result."""
+    everything = _held(studies, options) if studies else []
+    known = {each.study if isinstance(each, Result) else each.name: each for each in everything}
+
+    def find(source: Source) -> Findings:
+        try:
+            if isinstance(source, Study | Result):
+                held: Sequence[Study | Result | Plan] = [source]
+            else:
+                held = [known[str(source)]] if str(source) in known else [] if studies else _held(Path(source), options)
+            if len(held) != 1:
+                remedy = f"check its name in {studies}" if studies else "name its own file or folder"
+                raise InputError(f"it is {len(held)} studies, not one; {remedy}")
+        except InputError as error:
+            return Findings(Result(study=str(source), organ=None, error=str(error)))
+        return Findings(held[0]) if isinstance(held[0], Result) else examine(held[0])
+
+    return find
+
+
+def compare(baseline: Findings, captopril: Findings, report_folder: Path | None = None) -> renal.Comparison:
+    comparison = renal.compare(baseline.result, captopril.result)
+    if report_folder:
+        from . import report
+
+        analyses = zip(ROLES, (baseline.analysis, captopril.analysis), strict=True)
+        report.write_comparison(
+            report_folder, comparison, {r: a for r, a in analyses if isinstance(a, renal.RenalAnalysis)}
+        )
+    return comparison
+
+
+def flat(row: Mapping[str, Any]) -> dict[str, Any]:
+    """A comparison's JSON object, with its changes as columns."""
+    return {**row, **{f"{c['side']}_{c['feature']}_{cell}": c[cell] for c in row["changes"] for cell in _CELLS}}
+
+
+def _held(path: Path, options: Mapping[str, Any]) -> Sequence[Result | Plan]:
+    return read_results(path) if formats.is_result_table(path) else plans_in([path], options)

@@ -1,0 +1,45 @@
+"""Rendering templates. Everything is escaped, and a page needs no other file."""
+
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from .. import __version__
+from ..features import summary
+from ..io.output import opened
+from ..study import Side
+from . import style
+
+INDEX = "index.html"
+
+
+def page_name(study: str) -> str:
+    return f"{study}{'.study' * (study.casefold() == 'index')}.html"
+
+
+def render(path: Path, template: str, **context: object) -> Path:
+    with opened(path) as file:
+        file.writelines(_environment().get_template(template).generate(context))
+    return path
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("scinti.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {
+        "version": __version__,
+        "notice": style.NOTICE,
+        "right_colour": style.COLOURS[Side.RIGHT],
+        "left_colour": style.COLOURS[Side.LEFT],
+        "shown": summary.shown,
+    }
+    environment.filters |= {"percent": summary.percent, "page_url": lambda study: quote(page_name(study))}
+    return environment

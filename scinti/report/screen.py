@@ -1,0 +1,78 @@
+"""The result screen, as a DICOM Secondary Capture in the source study."""
+
+import textwrap
+import warnings
+from pathlib import Path
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure, FigureBase
+from numpy.typing import NDArray
+
+from .. import __version__
+from ..features import summary
+from ..io.secondary_capture import write_capture
+from ..study import Side
+from . import style
+from .figures import WIDTH_IN, pictures
+from .sheet import Sheet
+
+LINE_IN = 0.16
+TEXT_WIDTH = 118  # Characters.
+
+
+def write_screen(folder: Path, sheet: Sheet, source: Path) -> Path:
+    path = folder / f"{sheet.result.study}.dcm"
+    write_capture(path, _pixels(sheet), source, f"scinti {sheet.result.organ} results, for research")
+    return path
+
+
+def _pixels(sheet: Sheet) -> NDArray[np.uint8]:
+    shown, remarks = pictures(sheet), _remarks(sheet)
+    lines = [line for table in sheet.tables.values() for line in table]
+    half = -(-len(lines) // 2)
+    heights = [LINE_IN * (len(remarks) + 1), *(picture.height_in for picture in shown), LINE_IN * (half + 2)]
+    with style.styled(), warnings.catch_warnings(action="ignore"):  # A name may have letters that the font lacks.
+        figure = Figure(figsize=(WIDTH_IN, sum(heights)), dpi=style.DPI, layout="constrained")
+        head, *bodies, foot = figure.subfigures(len(heights), 1, height_ratios=heights)
+        for row, (text, weight) in enumerate(remarks):
+            head.text(0.02, 1 - (row + 1) / (len(remarks) + 1), text, weight=weight, va="center")
+        for body, picture in zip(bodies, shown, strict=True):
+            picture.draw(body)
+        _table(foot, lines[:half], 0.02, half + 2)
+        _table(foot, lines[half:], 0.52, half + 2)
+        canvas = FigureCanvasAgg(figure)
+        canvas.draw()
+    return np.ascontiguousarray(np.asarray(canvas.buffer_rgba())[..., :3])
+
+
+def _remarks(sheet: Sheet) -> list[tuple[str, str]]:
+    verdict, prediction = sheet.verdict, sheet.prediction
+    texts = [(f"scinti {__version__}. Status: {verdict.status}", "bold"), (style.NOTICE, "normal")]
+    texts += [(verdict.error, "bold")] if verdict.error else []
+    texts += [(flag.message, "bold" if flag.review else "normal") for flag in verdict.flags]
+    if prediction and prediction.likelihood_pct is not None:
+        lungs = {
+            "right lung": prediction.right_likelihood_pct,
+            "left lung": prediction.left_likelihood_pct,
+            "consult score": prediction.consult_pct,
+        }
+        parts = "".join(f"; {name} {summary.percent(pct)}" for name, pct in lungs.items() if pct is not None)
+        target = str(prediction.target).replace("_", " ")
+        texts += [(f"Likelihood of {target}: {summary.percent(prediction.likelihood_pct)}{parts}.", "bold")]
+        texts += [(f"Model {prediction.model}, trained on {prediction.trained_on}.", "normal")]
+    return [
+        (line, weight) for text, weight in texts for line in textwrap.wrap(text, TEXT_WIDTH - 14 * (weight == "bold"))
+    ]
+
+
+def _table(figure: FigureBase, lines: list[summary.Line], left: float, rows: int) -> None:
+    for column, side in enumerate(Side):
+        x = left + 0.38 + 0.07 * column
+        figure.text(
+            x, 1 - 0.7 / rows, side.name.capitalize(), color=style.COLOURS[side], weight="bold", ha="right", va="center"
+        )
+        for row, line in enumerate(lines):
+            figure.text(x, 1 - (row + 1.7) / rows, line.cells[column], ha="right", va="center")
+    for row, line in enumerate(lines):
+        figure.text(left, 1 - (row + 1.7) / rows, line.title + f", {line.unit}" * bool(line.unit), size=7, va="center")
