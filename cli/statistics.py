@@ -35,7 +35,7 @@ def write(summary: Summary, form: str, output: Path | None) -> None:
         with console.capture() as captured:
             for table in tables(summary):
                 console.print(table, highlight=False)
-        text = captured.get()
+        text = "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())
     _put(text, output)
 
 

@@ -30,4 +30,4 @@ def train(table: Path, labels: Path | None, output: Path, **options: Any) -> Non
 
     model = experiments.train(table, labels, name=output.stem, **options)
     model.save(output)
-    click.echo(f"{output}\n{model.card}", err=True)
+    click.echo(f"{output}\n{model}", err=True)

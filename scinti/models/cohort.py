@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..io.labels import Outcome, Outcomes, listed
 from ..result import Result, Status
-from ..study import Floats, Mask
+from ..study import Floats, Mask, Organ
 from . import inputs
 from .recipes import Net, Recipe
 
@@ -80,28 +80,25 @@ def assemble(
     """The usable studies among `results`, which `truth` describes in the same order."""
     recipe, adapted = _adapted(recipe, truth)
     outcomes = truth.outcomes[recipe.target]
-    labelled = np.max(list(truth.outcomes.values()), axis=0) > Outcome.UNKNOWN
-    usable = [result.status is not Status.FAILED and not inputs.other_organ(result, recipe.organ) for result in results]
+    unusable = [_why_unusable(result, recipe) for result in results]
     values = np.full((len(results), len(recipe.inputs)), np.nan)
-    for k in np.flatnonzero(usable).tolist():
-        try:
-            values[k] = inputs.row(results[k], recipe.name, recipe.inputs)
-        except InputError as error:
-            raise InputError(f"study {results[k].study}: {error}") from None
-    by_name = dict(zip(recipe.inputs, values.T, strict=True))
-    if any(usable) and (absent := [name for name, column in by_name.items() if np.isnan(column).all()]):
-        raise InputError(f"no study has a value of {listed(absent)}; add them, or choose another recipe")
-    sparse = np.any(
-        [inputs.too_many_missing(np.column_stack([by_name[n] for n in net.inputs])) for net in recipe.main], 0
-    )
-
-    reasons = defaultdict(list)
     for k, result in enumerate(results):
-        if not usable[k]:
-            reasons["failed" if result.status is Status.FAILED else "of another organ"].append(k)
-        elif sparse[k] or not labelled[k]:
-            reasons["too many inputs missing" if sparse[k] else "blank label"].append(k)
-    kept = np.array(usable) & ~sparse & labelled
+        try:
+            values[k] = np.nan if unusable[k] else inputs.row(result, recipe.name, recipe.inputs)
+        except InputError as error:
+            raise InputError(f"study {result.study}: {error}") from None
+    by_name = dict(zip(recipe.inputs, values.T, strict=True))
+    if not all(unusable) and (absent := [name for name, column in by_name.items() if np.isnan(column).all()]):
+        raise InputError(f"no study has a value of {listed(absent)}; add them, or choose another recipe")
+    by_net = (np.column_stack([by_name[name] for name in net.inputs]) for net in recipe.main)
+    sparse = np.any(list(map(inputs.too_many_missing, by_net)), axis=0)
+    blank = np.max(list(truth.outcomes.values()), axis=0) == Outcome.UNKNOWN
+
+    reasons, kept = defaultdict(list), np.ones(len(results), bool)
+    for k, why in enumerate(unusable):
+        if reason := why or ("too many inputs missing" if sparse[k] else "blank label" if blank[k] else None):
+            reasons[reason].append(k)
+            kept[k] = False
     cohort = Cohort(
         recipe=recipe,
         results=tuple(result for result, keep in zip(results, kept, strict=True) if keep),
@@ -127,6 +124,17 @@ def definitions(cohort: Cohort) -> int | None:
             f"the table mixes versions {listed(sorted(map(str, versions)))} of the features; extract again"
         )
     return int(str(versions.pop()))
+
+
+def _why_unusable(result: Result, recipe: Recipe) -> str | None:
+    if result.status is Status.FAILED:
+        return "failed"
+    if inputs.other_organ(result, recipe.organ):
+        return "another organ"
+    # A removed kidney looks like the worst stenosis. Trained on it, a network would learn to call that healthy.
+    if recipe.organ is Organ.KIDNEY and inputs.SINGLE_KIDNEY in inputs.traits(result):
+        return "single kidney"
+    return None
 
 
 def _adapted(recipe: Recipe, truth: Truth) -> tuple[Recipe, list[str]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..features import FEATURES
-from ..features.lung import PIOPED_GRADES, PIOPED_INPUTS
+from ..features.lung import PERFUSION_INPUTS, PIOPED_GRADES, REGIONAL_INPUTS
 from ..result import Result
 from ..study import Floats, Mask, Organ, Side, Tracer
 
@@ -18,9 +18,18 @@ SPLIT_TOLERANCE_PCT = 2  # Rounding in a typed table.
 SINGLE_KIDNEY = "single_kidney"
 
 # Outside these a value is in another unit or mistyped, however ill the patient.
-_SIDED_LIMITS = {"function_pct": 100, "tmax_min": 60, "min20_max": 5, "pat_min": 120, "centroid_fraction": 1}
+_SIDED_LIMITS = {
+    **{"function_pct": 100, "tmax_min": 60, "min20_max": 5, "pat_min": 120},
+    **{"area_ratio": 10, "axis_ratio": 10, "centroid_ratio": 10, "centroid_fraction": 1},
+    **{"count_density": 255, "count_cv": 3},
+    **{name: 100 for name in (*REGIONAL_INPUTS, *PERFUSION_INPUTS) if name.endswith("_pct")},
+}
 HIGHEST = {f"{side}_{name}": limit for name, limit in _SIDED_LIMITS.items() for side in Side}
-HIGHEST |= dict.fromkeys(PIOPED_GRADES, 4) | {"mismatched_subsegments": 60, "mismatch_symmetry": 3, "effusion": 3}
+_PIOPED_HIGHEST = dict.fromkeys(PIOPED_GRADES, 4) | {
+    "mismatched_subsegments": 60,
+    "mismatch_symmetry": 3,
+    "effusion": 3,
+}
 
 
 def columns(recipe: str, inputs: Sequence[str]) -> tuple[str, ...]:
@@ -35,20 +44,25 @@ def columns(recipe: str, inputs: Sequence[str]) -> tuple[str, ...]:
 def row(result: Result, recipe: str, inputs: Sequence[str]) -> Floats:
     """The inputs in order, NaN where missing. Raises `InputError` for a value that no patient can have."""
     values = {name: value for name, value in result.features.items() if value is not None and not math.isnan(value)}
-    if recipe == "pioped" and "mismatched_subsegments" not in values and "right_mismatched_subsegments" in values:
-        from ..lung.pioped import code
-
-        values = code(values)
-    values |= worst_case(result)
+    values = _coded(values) if recipe == "pioped" else values | worst_case(result)
+    limits = _PIOPED_HIGHEST if recipe == "pioped" else HIGHEST
     for name in inputs:
-        # A custom table may use one of Eng's plain names, such as `effusion`, for something else.
-        ours = name in HIGHEST and (recipe == "pioped" or name not in PIOPED_INPUTS)
-        if ours and not 0 <= values.get(name, 0) <= HIGHEST[name]:
-            raise InputError(f"{name} is {values[name]:g}, but must lie between 0 and {HIGHEST[name]}; check its unit")
+        if name in limits and not 0 <= values.get(name, 0) <= limits[name]:
+            raise InputError(f"{name} is {values[name]:g}, but must lie between 0 and {limits[name]}; check its unit")
     split = [values[name] for side in Side if (name := f"{side}_function_pct") in values and name in inputs]
     if len(split) == 2 and abs(sum(split) - 100) > SPLIT_TOLERANCE_PCT:
         raise InputError(f"right_ and left_function_pct add up to {sum(split):g}, not 100; give each kidney's share")
     return np.array([values.get(name, np.nan) for name in inputs], dtype=float)
+
+
+def _coded(values: dict[str, float]) -> dict[str, float]:
+    """Adds the variables that follow from a reader's findings. A blank finding stays blank."""
+    from ..lung.pioped import FINDINGS, code
+
+    if not all(f"{side}_mismatched_subsegments" in values for side in Side):
+        return values
+    coded = code(dict.fromkeys(FINDINGS, 0.0) | values)
+    return {name: value for name, value in coded.items() if name not in FINDINGS} | values
 
 
 def worst_case(result: Result) -> dict[str, float]:

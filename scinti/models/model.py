@@ -74,6 +74,15 @@ class Model:
         """The columns of a table that the model may read."""
         return columns(self.card.recipe, self.inputs)
 
+    def __str__(self) -> str:
+        """The model card."""
+        lines = [str(self.card)]
+        for network in self.networks:
+            members, units = network.ensemble.output.shape
+            shape = f"{members} × {len(network.inputs)}-{units}-1"
+            lines.append(f"{'Network':12}{network.target}, {shape}: {', '.join(network.inputs)}")
+        return "\n".join(lines)
+
     def save(self, path: Path | str) -> None:
         from .file import save_model
 

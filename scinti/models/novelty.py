@@ -6,18 +6,21 @@ from ..errors import InputError
 from ..io.labels import listed
 from ..result import Flag
 from ..study import Floats
+from .inputs import HIGHEST
 from .model import Network
 
 # Distances beyond the training range, in widths of that range.
 NOTICED = 0.25  # New cases from the same population often fall a little outside.
 UNLIKE = 1.0  # Towards the healthy end: about six SDs past the most extreme case.
 ABSURD = 25.0  # Towards the diseased end, where only a wrong unit or a typing error goes this far.
+NARROWEST = 0.05  # Of the possible range. In a small cohort a defect's size may never have left zero.
 
 
 def check(network: Network, values: Floats) -> list[Flag]:
     """Flags for inputs outside the training range. Raises `InputError` where no likelihood should be given."""
     low, high = network.ranges.ends
-    width = np.where(high > low, high - low, np.inf)  # The network ignores an input that never varied.
+    width = np.maximum(high - low, [NARROWEST * HIGHEST.get(name, 0) for name in network.inputs])
+    width[width == 0] = np.inf  # Nothing gives this input a scale, and the network ignores it.
     beyond = np.nan_to_num(np.stack([low - values, values - high]) / width, nan=0.0)
     sicker = np.where(network.ranges.abnormal, beyond, 0).max(axis=0)
     stranger = np.where(network.ranges.abnormal, 0, beyond).max(axis=0)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..errors import InputError
+from ..features.lung import REGIONAL_INPUTS, SCOTT_INPUTS
 from ..io.labels import listed
 from ..result import Flag, Result, Status, status_of
 from ..stats.categories import category
@@ -98,7 +99,7 @@ def _default_for(result: Result) -> str:
     if result.organ == Organ.KIDNEY or has("function_pct"):
         return "captopril"
     if has("area_ratio"):  # Ventilation over perfusion.
-        return "regional"
+        return "regional" if any(map(has, set(REGIONAL_INPUTS) - set(SCOTT_INPUTS))) else "scott"
     if result.organ == Organ.LUNG or has("count_cv"):
         return "perfusion"
     raise InputError("no bundled model takes these columns; give the output of `scinti extract`, or --model FILE")

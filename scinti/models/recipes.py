@@ -14,8 +14,9 @@ EMBOLISM, STENOSIS = "embolism", "stenosis"
 # The papers give shapes and (but for Nielsen) iterations. Step sizes and penalties are ours.
 SCOTT = Training(hidden=2, iterations=1000, learning_rate=0.05)
 ENG = Training(hidden=15, iterations=200, learning_rate=0.1)
-NIELSEN = Training(hidden=4, iterations=300, members=100, elimination=1.0, noise=0.02)
-ENSEMBLE = Training(hidden=4, iterations=300, members=20, elimination=1.0)
+NIELSEN = Training(hidden=4, iterations=300, members=100, learning_rate=1, momentum=0.95, elimination=0.5, noise=0.02)
+ENSEMBLE = Training(hidden=4, iterations=300, members=20, elimination=0.5)
+CAUTIOUS = replace(ENSEMBLE, learning_rate=0.2)  # For any table: most are nearly linear, and overfit if pushed further.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +32,7 @@ class Net:
 class Recipe:
     name: str
     target: str
-    population: str
+    population: str | None = None  # That the recipe is meant for.
     main: tuple[Net, ...]  # The likelihood is the highest of their answers: with one a lung, Scott's ANNMAX.
     others: tuple[Net, ...] = ()  # Evaluated for comparison.
     unsided: Net | None = None  # Stands in for `main` where the labels do not name the lung.
@@ -59,8 +60,8 @@ def recipe(name: str, *, label: str | None = None, inputs: Sequence[str] = (), h
     if name == "custom":
         if not (label and inputs):
             raise InputError("the custom recipe needs --label COLUMN and --inputs A,B,C")
-        net = Net(name="network", target=label, inputs=tuple(inputs), training=ENSEMBLE)
-        chosen = Recipe(name=name, target=label, population="not stated", main=(net,))
+        net = Net(name="network", target=label, inputs=tuple(inputs), training=CAUTIOUS)
+        chosen = Recipe(name=name, target=label, main=(net,))
     elif inputs:
         raise InputError(f"the {name} recipe has its own inputs; to choose them, use --recipe custom")
     elif name in ("regional", "perfusion"):
@@ -118,7 +119,7 @@ def _pioped() -> Recipe:
     return Recipe(
         name="pioped",
         target=EMBOLISM,
-        population="suspected acute embolism, with V/Q scan and chest radiograph scored by a reader",
+        population="V/Q scans and chest radiographs for suspected acute embolism, scored by a reader",
         main=(net,),
         others=(replace(net, name="one_hidden_unit", training=replace(ENG, hidden=1)),),
         paper_folds=0,
@@ -132,7 +133,7 @@ def _captopril() -> Recipe:
         name="captopril",
         target=STENOSIS,
         organ=Organ.KIDNEY,
-        population="MAG3 renograms after captopril, of patients with two native kidneys",
+        population="renograms after captopril, of patients with two native kidneys",
         main=(net,),
         others=tuple(
             replace(net, name=f"without_{gone}", inputs=_sided([m for m in measures if m != gone], *Side))

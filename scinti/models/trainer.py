@@ -10,13 +10,15 @@ from itertools import chain, islice
 
 import numpy as np
 import torch
+from joblib import Parallel, cpu_count, delayed
 
 from ..study import Floats, Mask
 from .network import Ensemble, Training
 
 Problem = tuple[Floats, Mask]  # Scaled inputs [case, input] and their labels.
 
-STACK_ACTIVATIONS = 200_000  # Hidden activations in one stack: enough to hide the dispatch, few enough for the cache.
+STACK_ACTIVATIONS = 100_000  # Hidden activations in one stack: enough to hide the dispatch, few enough for the cache.
+MOST_THREADS = 4  # Each takes whole stacks. More would mostly wait for the interpreter.
 
 
 def fit(problems: Iterable[Problem], training: Training, seed: int) -> list[Ensemble]:
@@ -26,11 +28,12 @@ def fit(problems: Iterable[Problem], training: Training, seed: int) -> list[Ense
     cases, inputs = first[0].shape
     start, noise = draws(inputs, training, seed)
     size = max(1, STACK_ACTIVATIONS // (cases * training.members * training.hidden))
-    remaining, fitted = chain([first], remaining), []
-    with one_thread(), torch.inference_mode():
-        while stack := list(islice(remaining, size)):
-            fitted += _fit_stack(stack, training, start, noise)
-    return fitted
+    remaining = chain([first], remaining)
+    stacks: Iterator[list[Problem]] = iter(lambda: list(islice(remaining, size)), [])
+    with one_thread():
+        workers = Parallel(min(cpu_count(), MOST_THREADS), require="sharedmem")
+        fitted = workers(delayed(_fit_stack)(stack, training, start, noise) for stack in stacks)
+    return list(chain.from_iterable(fitted))
 
 
 def draws(inputs: int, training: Training, seed: int) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
@@ -50,7 +53,7 @@ def draws(inputs: int, training: Training, seed: int) -> tuple[list[torch.Tensor
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Threads gain nothing at this size, and their number would change the order of sums and so the result."""
+    """Splitting one operation gains nothing at this size, and would let the number of cores change the result."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -70,6 +73,7 @@ def _padded(stack: list[Problem]) -> tuple[torch.Tensor, torch.Tensor, torch.Ten
     return torch.from_numpy(x), torch.from_numpy(y), torch.from_numpy(weight)
 
 
+@torch.inference_mode()
 def _fit_stack(
     stack: list[Problem], training: Training, start: list[torch.Tensor], noise: list[torch.Tensor]
 ) -> list[Ensemble]:

@@ -41,7 +41,7 @@ def train_cohort(
         recipe=recipe.name,
         target=recipe.target,
         organ=recipe.organ,
-        population=population or recipe.population,
+        population=population or _population(cohort),
         covers=_covers(cohort),
         simulated=cohort.simulated,
         studies=int(scored.sum()),
@@ -69,6 +69,16 @@ def _network(cohort: Cohort, net: Net, seed: int) -> Network:
         scaling=scaling,
         ranges=Ranges.of(inputs, labels),
     )
+
+
+def _population(cohort: Cohort) -> str:
+    """Only the user knows who the patients were. The simulator follows the recipe."""
+    usual = cohort.recipe.population
+    if usual and cohort.recipe.organ is Organ.KIDNEY:
+        usual = f"{' or '.join(_covers(cohort)).upper()} {usual}"
+    if not usual:
+        return "not stated"
+    return f"simulated {usual}" if cohort.simulated else f"not stated; presumably {usual}"
 
 
 def _covers(cohort: Cohort) -> tuple[str, ...]:

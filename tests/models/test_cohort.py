@@ -60,7 +60,10 @@ def test_labels_are_never_guessed(cells, options, remedy):
     ("cells", "expected"),
     [
         ({"right": 1, "left": 0, "embolus_size": "segmental"}, "SEGMENTAL SEGMENTAL NEGATIVE"),
-        ({"right": 1, "left": 1, "embolus_size": "Segmental", "left_embolus_size": "subsegmental"}, "SEGMENTAL SEGMENTAL POSITIVE"),
+        (
+            {"right": 1, "left": 1, "embolus_size": "Segmental", "left_embolus_size": "subsegmental"},
+            "SEGMENTAL SEGMENTAL POSITIVE",
+        ),
         ({"right": 0, "left": 1, "left_embolus_size": "segmental"}, "SEGMENTAL NEGATIVE SEGMENTAL"),
         ({"right": 1, "left": "", "embolus_size": "subsegmental"}, "POSITIVE POSITIVE UNKNOWN"),
         ({"right": 0, "left": ""}, "UNKNOWN NEGATIVE UNKNOWN"),
@@ -69,7 +72,7 @@ def test_labels_are_never_guessed(cells, options, remedy):
         ({"right": 0, "left": 0, "chronic": 1}, "CHRONIC UNKNOWN UNKNOWN"),
         ({"right": 1, "left": 1, "right_chronic": 1, "left_chronic": 0}, "POSITIVE CHRONIC POSITIVE"),
     ],
-)  # fmt: skip
+)
 def test_an_embolus_has_a_side_a_size_and_an_age(cells, expected):
     table = sheet(**{f"{k}_embolism" if k in ("right", "left") else k: [v] for k, v in cells.items()})
     assert " ".join(Outcome(found[0]).name for found in embolism_outcomes(table, None).values()) == expected
@@ -146,6 +149,24 @@ def test_a_recipe_does_what_the_labels_allow(dropped, nets):
     assert [
         net.name for net in read_cohort(tables.lungs().drop(columns=dropped), None, "scott").recipe.nets
     ] == nets.split()
+
+
+def test_a_single_kidney_stays_out_of_training():
+    table = tables.kidneys()
+    table.loc[1, ["right_function_pct", "left_function_pct"]] = 100, 0
+    assert read_cohort(table, None, "captopril").remarks == [
+        "Left out, single kidney (0 positive, 1 negative): mag3-1."
+    ]
+
+
+def test_a_blank_finding_is_estimated_and_does_not_stop_the_cohort():
+    table = tables.findings().astype(float)
+    table.loc[0, "effusion"] = table.loc[1, "left_mismatched_subsegments"] = NAN
+    cohort = read_cohort(table, None, "pioped")
+    total = table.right_mismatched_subsegments + table.left_mismatched_subsegments
+    np.testing.assert_array_equal(cohort.inputs["mismatched_subsegments"], total)
+    np.testing.assert_array_equal(cohort.inputs["effusion"], table.effusion)
+    assert "effusion (1)" in cohort.remarks[0]
 
 
 def test_a_table_with_the_simulators_truth_is_known_as_simulated():

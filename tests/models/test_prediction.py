@@ -142,6 +142,16 @@ def test_a_wrong_unit_gets_no_likelihood(renal, wrong_unit):
     assert next(iter(wrong_unit)) in prediction.error
 
 
+def test_a_lung_with_no_perfusion_is_answered_though_training_had_none(lung):
+    unperfused = {"area_ratio": 5, "axis_ratio": 3, "centroid_ratio": 3, "count_cv": 1}
+    unperfused |= {"count_density": 0, "centroid_fraction": 0}
+    study = scan(lung)
+    study = replace(study, features=study.features | {f"right_{name}": value for name, value in unperfused.items()})
+    prediction = predict(study, model=lung)
+    assert prediction.likelihood_pct > 50
+    assert "beyond_training" in codes(prediction)
+
+
 def test_other_definitions_organs_and_sides_are_refused(renal, lung, custom):
     versioned = replace(renal, card=replace(renal.card, definitions=1))
     assert predict(replace(renogram(), provenance={"definitions": 1}), model=versioned).status == "ok"
@@ -180,6 +190,7 @@ def test_predicting_imports_no_heavy_library(custom, tmp_path):
 import sys
 from scinti.models import load_model, predict
 from scinti.result import Result
-assert predict(Result(study="s", organ=None, features=dict(a=0, b=0, c=0)), model=load_model({str(tmp_path / "m")!r})).category
+study = Result(study="s", organ=None, features=dict(a=0, b=0, c=0))
+assert predict(study, model=load_model({str(tmp_path / "m")!r})).category
 print(*{{"torch", "pandas", "sklearn", "scipy"}} & set(sys.modules))"""
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
