@@ -5,13 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..errors import AnalysisError
 from ..features.lung import FEATURES, IMAGES
-from ..result import Analysis, Missing, Roi, Value
+from ..result import Analysis, Flag, Missing, Roi, Value
 from ..study import Labels, Side, Study, Tracer, View, from_behind
 from .defects import perfusion_defects
 from .images import PERFUSION_ANTERIOR, PERFUSION_POSTERIOR, ROLES, still_images
 from .mismatch import QuotientMap, quotient_map, regional
+from .orientation import orientation_flags
 from .outline import outline
+from .quality import differ_in_scale, pair_flags, quality_flags
+from .recognise import why_not_lungs
 from .register import find_chest, paired_roles
 from .scan import Lungs, Scan, assemble
 from .shares import predicted_fev1, shares
@@ -39,6 +43,10 @@ def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> LungAnaly
     images, flags = still_images(study)
     chest = find_chest(images)
     lungs = assemble(chest, outline(chest), rois or {})
+    if reason := why_not_lungs(lungs):
+        if len(rois or {}) < len(images) or not all(scan.cells.any() for scan in lungs.scans.values()):
+            raise AnalysisError(f"not a lung scan: {reason}; check the file, --organ and --pixel-mm")
+        flags.append(Flag("unlike_lungs", f"{reason}; check that the given outlines are of lungs", review=True))
 
     pair = [lungs.scans[role] for role in paired_roles(lungs.scans) or ()]
     comparable = bool(pair) and _share_a_scale(*pair)
@@ -50,6 +58,9 @@ def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> LungAnaly
         measured |= perfusion_defects(perfusion)
     values = {f.name: measured[f.name] if f.name in measured else _why_missing(f.name, lungs) for f in FEATURES}
     values["predicted_fev1"] = predicted_fev1(study.settings, {side: values[f"{side}_share_pct"] for side in Side})
+    flags += [*orientation_flags(lungs), *quality_flags(lungs, values)]
+    if pair:
+        flags += pair_flags(pair[0], pair[1], quotient)
     return LungAnalysis(
         values=values,
         flags=tuple(flags),
@@ -60,9 +71,10 @@ def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> LungAnaly
 
 
 def _share_a_scale(perfusion: Scan, ventilation: Scan) -> bool:
-    """Two bare matrices of one size are taken to have one zoom, which a check of the outlines then tests."""
-    known = [scan.image.source.pixel_mm is not None for scan in (perfusion, ventilation)]
-    return all(known) or perfusion.labels.shape == ventilation.labels.shape
+    """With no pixel size, two images share one only if their matrices and the sizes of the lungs on them agree."""
+    if perfusion.image.source.pixel_mm and ventilation.image.source.pixel_mm:
+        return True
+    return perfusion.labels.shape == ventilation.labels.shape and not differ_in_scale(perfusion, ventilation)
 
 
 def _why_missing(name: str, lungs: Lungs) -> Value:
@@ -79,7 +91,7 @@ def _why_missing(name: str, lungs: Lungs) -> Value:
             return Missing(f"there is no {view} {tracer} image" if any_view else f"there is no {tracer} scan")
     if name.endswith("share_pct"):
         return Missing("the outlines hold no counts")
-    return Missing("ventilation and perfusion have different matrices and no pixel size; give --pixel-mm")
+    return Missing("ventilation and perfusion differ in matrix or zoom, and have no pixel size; give --pixel-mm")
 
 
 def _roi(scan: Scan) -> Roi:

@@ -5,22 +5,36 @@ from scipy import ndimage
 
 from ..result import Value
 from ..study import Floats, Labels, Mask, Side
-from .grid import smooth, water
+from .grid import bridge, smooth, water
 from .scan import Scan
 
-HOLLOW = 0.7  # Of the rim: deeper than ribs, scapulae and noise make.
+CHORDS_CELLS = (14, 7, 4)  # Half lengths, from a lobe's size to a subsegment's.
+HOLLOW = 0.75  # Of the envelope: deeper than ribs, scapulae and noise make.
 THIN = 0.1  # Of the lung level. Added to both terms of a quotient, it keeps thin lung at the edges from ruling it.
 SMALLEST_DEFECT_CELLS = 8  # About 1.5 cm² in an adult, the size of the camera's blur.
 
 
-def below_rim(relative: Floats, sides: Labels) -> Floats:
-    """Counts over those of the lower rim of any valley, along rows or columns, that crosses the same lung."""
-    depth = np.zeros_like(relative)
-    for side in Side:
-        own = np.minimum(relative, 1.3) * (sides == side)
-        depth += np.maximum(water(own), water(own.T).T) * (sides == side)
-    share: Floats = (relative + THIN) / (relative + depth + THIN)
+def below_envelope(relative: Floats, labels: Labels) -> Floats:
+    """Counts over those of a taut sheet laid on each lung. A healthy lung's image is convex, and touches it."""
+    envelope = relative.copy()
+    for side, box in zip(Side, ndimage.find_objects(labels, len(Side)), strict=True):
+        if box:
+            lung = labels[box] == side
+            sheet = np.where(lung, relative[box], -np.inf)
+            for reach in CHORDS_CELLS:
+                sheet = np.where(lung, np.maximum(sheet, bridge(sheet, reach, -np.inf)), -np.inf)
+            envelope[box][lung] = sheet[lung]
+    share: Floats = (relative + THIN) / (envelope + THIN)
     return share
+
+
+def unbitten(labels: Labels) -> Labels:
+    """Outlines with the bites that defects take out of them put back."""
+    whole = labels.copy()
+    for side in Side:
+        lung = (labels == side).view(np.uint8)
+        whole[(whole == 0) & ((water(lung) > 0) | (water(lung.T).T > 0))] = side
+    return whole
 
 
 def without_specks(mask: Mask) -> Mask:
@@ -30,12 +44,12 @@ def without_specks(mask: Mask) -> Mask:
 
 
 def perfusion_defects(scan: Scan) -> dict[str, Value]:
-    relative, sides = smooth(scan.relative, 1.0), scan.automatic.sides
-    share = below_rim(relative, sides)
+    relative, labels = smooth(scan.relative, 1.0), unbitten(scan.cells)
+    share = below_envelope(relative, labels)
     profiles = {side: np.sum(relative * (scan.cells == side), axis=1) for side in Side}
     values: dict[str, Value] = {}
     for side in Side:
-        lung = _spanned(scan.cells == side)
+        lung = labels == side
         other = profiles[side.other]
         measures = {
             "defect": np.mean(share[lung] < HOLLOW) if lung.any() else 1.0,
@@ -44,10 +58,3 @@ def perfusion_defects(scan: Scan) -> dict[str, Value]:
         }
         values |= {f"{side}_perfusion_{name}_pct": 100 * float(value) for name, value in measures.items()}
     return values
-
-
-def _spanned(mask: Mask) -> Mask:
-    """An outline with the bites out of it put back."""
-    heights = mask.astype(np.float32)
-    spanned: Mask = heights + water(heights) + water(heights.T).T > 0
-    return spanned

@@ -90,3 +90,16 @@ def water(heights: Floats) -> Floats:
     from_right = np.maximum.accumulate(heights[..., ::-1], axis=-1)[..., ::-1]
     depth: Floats = np.minimum(from_left, from_right) - heights
     return depth
+
+
+def bridge(heights: Floats, reach: int, outside: float = 0.0) -> Floats:
+    """At each cell, the highest midpoint of a chord between two cells about `reach` away on opposite sides."""
+    rows, columns = heights.shape
+    padded = np.full((rows + 2 * reach, columns + 2 * reach), outside)
+    padded[reach:-reach, reach:-reach] = heights
+    slant = round(reach / np.sqrt(2))
+    highest = np.full_like(heights, -np.inf)
+    for down, across in ((reach, 0), (0, reach), (slant, slant), (slant, -slant)):
+        one, other = (padded[reach + s * down :, reach + s * across :][:rows, :columns] for s in (1, -1))
+        np.maximum(highest, one + other, out=highest)
+    return highest / 2

@@ -7,9 +7,11 @@ from ..study import Floats, Mask
 from .grid import extent, span, water
 from .register import Chest
 
-ONE_LUNG_ASPECT = 0.8  # Width over height: one lung is narrower than this, two are wider.
-LEAST_VALLEY = 0.03  # Mean depth, on a square-root grey scale, of a valley that has lung on both sides.
-LEAST_INNER_VALLEY = 0.08  # The same for a valley through bright lung, which a defect can mimic.
+# Depths are means over the lungs' height, on a square-root grey scale.
+LEAST_VALLEY = 0.03
+# A defect can cut a valley through one lung. Width over height tells: one lung is narrower than 0.8, two are wider
+# than 1, and between these the valley must be deep.
+ASPECTS, LEAST_INNER_VALLEYS = (0.7, 0.8, 1.05), (1.0, 0.15, LEAST_VALLEY)
 SLOPES = np.linspace(-0.3, 0.3, 13)  # A patient may lie up to 17° askew.
 WANDER_CELLS = 8.0  # Straying this far from the straight line costs as much as crossing a lung.
 
@@ -27,7 +29,7 @@ def straight_midline(chest: Chest) -> Floats:
     valleys = windows[np.arange(len(depth)), offsets + reach].mean(axis=1) * (1 - np.abs(SLOPES)[:, None] / 2)
     width = last - first + 1
     inner = valleys[:, first + width // 6 : last - width // 6]
-    inner[inner < (np.inf if width < ONE_LUNG_ASPECT * len(depth) else LEAST_INNER_VALLEY)] = 0
+    inner[inner < np.interp(width / len(depth), ASPECTS, LEAST_INNER_VALLEYS)] = 0
     slope, column = np.unravel_index(valleys.argmax(), valleys.shape)
     if valleys.max() >= LEAST_VALLEY:
         line: Floats = column + SLOPES[slope] * rows

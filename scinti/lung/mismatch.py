@@ -8,15 +8,15 @@ from scipy import ndimage
 from ..features.lung import ZONES
 from ..result import Value
 from ..study import Floats, Labels, Mask, Nuclide, Side
-from .defects import HOLLOW, THIN, below_rim, without_specks
-from .grid import smooth
+from .defects import HOLLOW, THIN, below_envelope, unbitten, without_specks
+from .grid import bridge, smooth
 from .scan import Lungs, Scan
 
 MISMATCH = 0.75  # A segment is about a third of the lung's depth, so losing one takes at least a quarter of the counts.
 NORMAL_SPREAD = 0.1  # Healthy lung keeps perfusion within this share of ventilation.
 SMOOTHING_CELLS = 1.2  # On top of the grid's own: a quotient doubles the noise.
-HOT_SPOT_CELLS = 7  # Wider than a clump of aerosol, narrower than a lung.
-HOT_SPOT = 0.35  # Of the lung level: how far a hot spot stands above its surroundings, beyond what perfusion does.
+HOT_SPOT_CELLS = 4  # The radius of a clump of aerosol, as the camera blurs it.
+HOT_SPOT = 0.25  # Of the lung level: how far a hot spot stands above its surroundings, beyond what perfusion does.
 NORMALISING_ROUNDS = 6
 
 
@@ -45,14 +45,15 @@ def quotient_map(perfusion_scan: Scan, ventilation_scan: Scan) -> QuotientMap:
     ventilation = _normalised(smooth(damped, SMOOTHING_CELLS), perfusion, lung & ~hot_spots)
     quotient = (ventilation + THIN) / (perfusion + THIN)
     mismatched, reverse = (without_specks(lung & beyond) for beyond in (quotient > 1 / MISMATCH, quotient < MISMATCH))
-    hollow = below_rim(np.maximum(ventilation, perfusion), perfusion_scan.automatic.sides) < HOLLOW
+    labels = unbitten(labels)
+    hollow = below_envelope(np.maximum(ventilation, perfusion), labels) < HOLLOW
     return QuotientMap(
-        quotient=np.where(lung, quotient, np.nan),
+        quotient=np.where(labels > 0, quotient, np.nan),
         ventilation=ventilation,
         perfusion=perfusion,
         labels=labels,
         mismatched=mismatched,
-        matched=without_specks(lung & hollow & ~mismatched & ~reverse),
+        matched=without_specks(hollow & ~mismatched & ~reverse),
         reverse=reverse,
         hot_spots=hot_spots,
         pixel_mm=perfusion_scan.plane.cell_mm if perfusion_scan.image.source.pixel_mm else None,
@@ -61,13 +62,14 @@ def quotient_map(perfusion_scan: Scan, ventilation_scan: Scan) -> QuotientMap:
 
 def _damped(ventilation: Floats, perfusion: Floats, lung: Mask) -> tuple[Floats, Mask]:
     """Aerosol that lands in the airways would pass for ventilation with no perfusion."""
-    floor, perfusion_floor = (ndimage.grey_opening(image, HOT_SPOT_CELLS) for image in (ventilation, perfusion))
-    excess = ventilation - floor - (perfusion - perfusion_floor)
-    peaks = (excess > HOT_SPOT) & (ventilation > 1)
+    # A spot stands above every chord across it; a ridge of lung does not, and a peak of lung shows on perfusion too.
+    excess = ventilation - bridge(ventilation, HOT_SPOT_CELLS)
+    peaks = excess - np.maximum(perfusion - bridge(perfusion, HOT_SPOT_CELLS), 0) > HOT_SPOT
     if not (peaks & lung).any():
         return ventilation, np.zeros_like(lung)
-    spots = ndimage.maximum_filter(peaks, HOT_SPOT_CELLS)
-    return np.where(spots, np.minimum(ventilation, np.maximum(floor, perfusion)), ventilation), spots
+    spots = smooth(peaks.astype(float), HOT_SPOT_CELLS / 2) > 0.02
+    beneath = smooth(ventilation * ~spots, HOT_SPOT_CELLS / 2) / (smooth(1.0 - spots, HOT_SPOT_CELLS / 2) + 1e-12)
+    return np.where(spots, np.minimum(ventilation, beneath), ventilation), spots
 
 
 def _normalised(ventilation: Floats, perfusion: Floats, lung: Mask) -> Floats:
@@ -75,18 +77,19 @@ def _normalised(ventilation: Floats, perfusion: Floats, lung: Mask) -> Floats:
     if not lung.any():
         return ventilation
     down = np.arange(len(lung))[:, None] - np.nonzero(lung)[0].mean()
-    layers = np.stack([ventilation, smooth(ventilation, 5.0) - ventilation, ventilation * down / 40])
+    blur, scatter = (smooth(ventilation, sigma) - ventilation for sigma in (2.0, 6.0))
+    layers = np.stack([ventilation, blur, scatter, ventilation * down / 40])
     terms, target = layers[:, lung], perfusion[lung]
     # Mismatch lowers the quotient and is commoner than its reverse, so healthy lung is sought in the upper range.
     quotients = (target + THIN) / (terms[0] + THIN)
-    solution = np.array([np.percentile(quotients[terms[0] >= np.median(terms[0])], 75), 0, 0])
+    solution = np.array([np.percentile(quotients[terms[0] >= np.median(terms[0])], 75), 0, 0, 0])
     for _ in range(NORMALISING_ROUNDS):
         expected = solution @ terms
         error = (target - expected) / (np.abs(expected) + THIN) / NORMAL_SPREAD
         weighted = terms / (1 + error**2) ** 2
         normal = weighted @ terms.T
         # The ridge keeps a lobe's defect from being fitted as a gradient.
-        solution = np.linalg.solve(normal + np.diag([1e-9, 0.01, 0.03]) * (normal[0, 0] + 1), weighted @ target)
+        solution = np.linalg.solve(normal + np.diag([1e-9, 2e-4, 2e-3, 0.02]) * (normal[0, 0] + 1), weighted @ target)
     fitted: Floats = np.maximum(np.tensordot(solution, layers, axes=1), 0)
     return fitted
 

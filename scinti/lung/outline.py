@@ -12,10 +12,11 @@ from .images import Role
 from .midline import high_side, straight_midline
 from .register import Chest
 
-SHARPENING, SHARPENING_CELLS = 0.68, 2.5  # Unsharp mask: it turns negative just outside an edge, however bright.
+SHARPENING, SHARPENING_CELLS = 0.7, 2.5  # Unsharp mask: it turns negative just outside an edge, however bright.
 MEDIAL_GAIN = 0.2  # Lung that borders the midline is seen through spine or heart, and looks dimmer than it is.
-HALO_BORDER = 0.55  # The border lies at this share of the halo of blur and scatter around the lungs,
-EDGE_BORDER = 0.06  # and at no less than this share of the level at which a lung's edges are steepest.
+# The border is a share of the level at which a lung's edges are steepest. It rises with the halo of blur and scatter
+# around the lungs, measured on the same scale, because a blurred lung looks larger than it is.
+HALOS, BORDERS = (0.15, 0.3), (0.08, 0.28)
 FAINTEST_BORDER = 0.015  # Of the lung level.
 SCATTER, SCATTER_CELLS = 0.3, 7.0  # An upper bound on the share of counts that is scatter, and its Gaussian sigma.
 FAINTEST_LUNG = 0.03  # Of the lung level, above scatter and background.
@@ -85,7 +86,7 @@ def _above_border(relative: Floats, sides: Labels, bright: Mask) -> Floats:
     nearness = smooth(((sharp > 0.15 * edge) & (above_scatter > 1)).astype(float), 2.0)
     ring = (nearness > 0.02) & (nearness < 0.15)
     halo = np.median(relative[ring] / edge[ring]) if ring.any() else 0.0
-    border = np.maximum(np.clip(HALO_BORDER * halo, EDGE_BORDER, 3 * EDGE_BORDER) * edge, FAINTEST_BORDER)
+    border = np.maximum(np.interp(halo, HALOS, BORDERS) * edge, FAINTEST_BORDER)
     height: Floats = np.minimum(sharp / border, above_scatter)
     # The lungs stay two regions even where they touch.
     height[:, 1:][sides[:, 1:] != sides[:, :-1]] = height[:, :-1][sides[:, 1:] != sides[:, :-1]] = 0

@@ -43,7 +43,7 @@ def find_chest(images: Mapping[Role, Image]) -> Chest:
     size = max(np.sqrt(np.count_nonzero(s > BRIGHT)) for s in silhouettes.values())
     first, *others = images
     shifts = {first: np.zeros(2)} | {
-        role: best_shift(silhouettes[first], silhouettes[role], size)[0] for role in others
+        role: best_shift(silhouettes[first] ** 2, silhouettes[role] ** 2, size)[0] for role in others
     }
     cell_mm = size * survey_mm / CELLS_PER_SIZE
     for role in others:
@@ -89,7 +89,7 @@ def _silhouette(values: Floats) -> tuple[float, Floats]:
     ranked = np.sort(values, axis=None)[::-1]
     least = round(LEAST_LUNG_FIELD * ranked.size)
     # The level whose slab holds the most counts is neither a small hot focus's nor the dim body's.
-    level = max(ranked[least + np.argmax((ranked * np.arange(ranked.size))[least:])], 1e-3 * ranked[0])
+    level = max(ranked[least + np.argmax((ranked**1.5 * np.arange(ranked.size))[least:])], 1e-3 * ranked[0])
     regions, count = ndimage.label(values > BRIGHT * level)
     areas = np.bincount(regions.ravel())
     areas[0] = 0
@@ -105,15 +105,16 @@ def _silhouette(values: Floats) -> tuple[float, Floats]:
 def best_shift(fixed: Floats, moving: Floats, size: float) -> tuple[Floats, float]:
     """How many cells further on `moving` shows what `fixed` does, and their correlation there."""
     shape = tuple(-(-3 * n // 32) * 16 for n in fixed.shape)  # Padded by half, to a length that transforms quickly.
-    spectra = np.fft.rfft2(np.stack([fixed, moving]) ** 2, shape)
+    spectra = np.fft.rfft2(np.stack([fixed, moving]), shape)
     match = np.fft.irfft2(spectra[0].conj() * spectra[1], shape)
     down, across = (np.fft.fftfreq(n, 1 / n) for n in shape)
     cost = STAYING_PUT * np.minimum(np.hypot(down[:, None], across) / size, 1)
     row, column = np.unravel_index(np.argmax(match * (1 - cost)), shape)
     around = np.arange(-1, 2)
     peaks = match[(row + around) % shape[0], column], match[row, (column + around) % shape[1]]
-    within = [np.clip((a - c) / (2 * min(a - 2 * b + c, -1e-9)), -1, 1) for a, b, c in peaks]
-    correlation = match[row, column] / np.sqrt(np.sum(fixed**4) * np.sum(moving**4))
+    slopes, curvatures = np.array([((c - a) / 2, max(2 * b - a - c, 1e-9)) for a, b, c in peaks]).T
+    within = np.clip(slopes / curvatures, -1, 1)  # The top of a parabola through the three nearest shifts.
+    correlation = (match[row, column] + slopes @ within / 2) / (np.linalg.norm(fixed) * np.linalg.norm(moving) + 1e-12)
     return np.array([down[row], across[column]]) + within, float(correlation)
 
 

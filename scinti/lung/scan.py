@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..features.lung import ZONES
-from ..study import Floats, Labels, Side, from_behind
+from ..study import Floats, Labels, Mask, Side, from_behind
 from .grid import Plane
 from .images import Image, Role
 from .outline import Outline
@@ -44,6 +44,12 @@ class Scan:
         found = {side: np.nonzero(self.labels == side) for side in Side}
         return {side: (self.plane.on_grid(*at), self.image.counts[at]) for side, at in found.items() if at[0].size}
 
+    @cached_property
+    def sides_reversed(self) -> bool:
+        """The user's outlines name the sides the other way round."""
+        lung = self.cells > 0
+        return bool(2 * np.count_nonzero(self.cells[lung] != self.automatic.sides[lung]) > np.count_nonzero(lung))
+
     @property
     def pixel_cells(self) -> float:
         """The height of a pixel."""
@@ -63,6 +69,16 @@ class Lungs:
         for scan in self.scans.values():
             union = np.where(union > 0, union, scan.cells)
         return union
+
+    @cached_property
+    def masks(self) -> dict[Side, Mask]:
+        """`cells`, for each lung that any image shows."""
+        return {side: mask for side in Side if (mask := self.cells == side).any()}
+
+    @property
+    def cell_mm(self) -> float | None:
+        """None where no image records its pixel size."""
+        return next((scan.plane.cell_mm for scan in self.scans.values() if scan.image.source.pixel_mm), None)
 
     @cached_property
     def zone_rows(self) -> dict[Side, Floats]:

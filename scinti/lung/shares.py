@@ -42,7 +42,8 @@ def _zone_counts(scan: Scan, near: Mask, zone_rows: dict[Side, Floats]) -> Float
     Defects lie outside the outline, so leaving their counts out would exaggerate the loss of the sicker lung.
     Bright pixels outside it are another organ's, or were erased by the user, and stay out.
     """
-    faint = scan.plane.to_image(scan.automatic.sides * (near & ~scan.automatic.foreign), order=0)
+    sides = sum(Side) - scan.automatic.sides if scan.sides_reversed else scan.automatic.sides
+    faint = scan.plane.to_image(sides * (near & ~scan.automatic.foreign), order=0)
     field = np.where(scan.labels > 0, scan.labels, faint * (scan.automatic.labels == 0))
     counts = np.zeros((len(Side), len(ZONES)))
     for index, side in enumerate(Side):

@@ -15,7 +15,7 @@ _SEGMENTS = {
     "right-middle-lateral": (0.15, 0.35, 0.9),
     "right-middle-medial": (0.35, 0.9, 0.15),
     "right-lower-superior": (0.0, -0.95, 0.3),
-    "right-lower-medial": (0.95, -0.1, -0.1),
+    "right-lower-medial": (0.95, -0.05, 0.15),
     "right-lower-anterior": (0.7, 0.25, 0.65),
     "right-lower-lateral": (0.5, -0.35, 0.8),
     "right-lower-posterior": (0.7, -0.7, 0.25),
@@ -44,6 +44,7 @@ class Build:
     height_mm: float = 220.0  # From the apex to the lowest recess.
     wall_mm: float = 30.0
     mediastinum: float = 0.14  # Half its width.
+    leftward: float = 0.05  # Its centre, which the aorta and the heart take off the spine's.
     heart: float = 0.42  # Half its width.
     dome: float = 0.3  # How far the diaphragm rises into the chest.
     right_dome_lift: float = 0.05  # Over the liver.
@@ -125,12 +126,14 @@ def _in_lung(points: Floats, sign: int, build: Build) -> Mask:
     across = np.maximum(outward - 0.3, 0) / 0.7 + np.maximum(0.3 - outward, 0)
     in_ribs = (across / girth) ** 2.3 + (np.abs(forward + 0.25 * (1 - girth)) / girth) ** 2.3 < 1
     # The spine and the great vessels part the lungs; behind the sternum they almost meet.
-    beside_mediastinum = outward > build.mediastinum * (1.15 - 0.7 * np.maximum(forward, 0) ** 2)
+    beside_mediastinum = sign * (right + build.leftward * np.minimum(2.5 * down, 1)) > build.mediastinum * (
+        1.15 - 0.7 * np.maximum(forward, 0) ** 2
+    )
     from_dome = ((outward - 0.4) / 0.75) ** 2 + ((forward - 0.3) / 1.3) ** 2
     floor = 1 - build.dome * np.maximum(1 - from_dome, 0) - build.right_dome_lift * (sign > 0)
     heart_level = 0.87 - build.dome
     in_heart = ((down - heart_level) / 0.3) ** 2 + ((forward - 0.4) / 0.7) ** 2 + (
-        (right + 0.4 * build.heart + 0.35 * (down - heart_level)) / build.heart
+        (right + build.leftward + 0.25 * build.heart + 0.35 * (down - heart_level)) / build.heart
     ) ** 2 < 1
     inside: Mask = in_ribs & beside_mediastinum & (down < floor) & ~in_heart
     return inside

@@ -1,0 +1,135 @@
+"""What makes a lung study's numbers doubtful, and what was handled on the way."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from scipy import ndimage
+
+from ..result import Flag, Value
+from ..study import Nuclide, Side, Tracer
+from .grid import bridge, extent
+from .mismatch import HOT_SPOT_CELLS, QuotientMap
+from .recognise import gap, kidney_sized, midline_level, share_inside
+from .scan import Lungs, Scan
+
+LEAST_SHARE_PCT = 10.0  # Below it a lung's counts are largely its fellow's scatter.
+UNCLEAR_MIDLINE = 0.7  # Of the counts in the dimmer lung.
+WIDE_GAP = 0.55  # In widths of the organ: wide for a small chest, narrow for kidneys.
+FEWEST_COUNTS = 8_000  # In the lungs on one image.
+CUT_LENGTH, CUT_LEVEL = 0.25, 0.6  # A cut shows this share of the lung's mean counts, over this share of its width.
+FOREIGN_NOTED, FOREIGN_DOUBTFUL = 0.003, 0.06  # Of the lungs' counts; the second, if right beside them.
+USUAL_INSIDE = 0.5  # Share of a perfusion image's counts.
+FOCUS, FOCUS_COUNTS = 0.6, 0.015  # Its rise above the lung around it, in lung levels; that excess over all counts.
+AEROSOL_RATE_RATIO = 3.0  # Perfusion must outshine the aerosol that is still in the lungs.
+STRAY_PERFUSION = 0.35  # Share of the perfused area with no ventilation.
+SCALE_TOLERANCE = 0.12
+
+
+def quality_flags(lungs: Lungs, values: Mapping[str, Value]) -> Iterator[Flag]:
+    yield from _lung_flags(lungs, values)
+    one_tracer = len({tracer for tracer, _ in lungs.scans}) == 1
+    for scan in lungs.scans.values():
+        yield from _image_flags(scan)
+        yield from _foreign_flags(scan, one_tracer)
+
+
+def _lung_flags(lungs: Lungs, values: Mapping[str, Value]) -> Iterator[Flag]:
+    for side in Side:
+        lost = {
+            tracer: None
+            for tracer, view in lungs.scans
+            if isinstance(share := values[f"{side}_{tracer}_{view}_share_pct"], float) and share < LEAST_SHARE_PCT
+        }
+        if lost:
+            message = f"the {side} lung has little or no {' or '.join(lost)}, as after surgery or with a central tumour"
+            yield Flag("one_lung", f"{message} or embolus; check the side and the radiograph", review=True)
+    if len(lungs.masks) < len(Side):
+        return
+    if midline_level(lungs) > UNCLEAR_MIDLINE:
+        yield Flag("midline_unclear", "the lungs run into each other; check the line between them", review=True)
+    if lungs.cell_mm and kidney_sized(lungs) and gap(lungs) > WIDE_GAP:
+        yield Flag("may_be_kidneys", "the organs are small and far apart; check that they are lungs", review=True)
+
+
+def _image_flags(scan: Scan) -> Iterator[Flag]:
+    title = scan.image.title
+    if scan.sides_reversed:
+        message = f"the ROI {scan.image.name} has its sides the other way round; check that 1 is the patient's right"
+        yield Flag("roi_sides_reversed", message, review=True)
+    if cut := _cut_sides(scan):
+        message = f"the edge of the {title} cuts off the {' and the '.join(map(str, cut))} lung; counts are missing"
+        yield Flag("cut_by_field", message, review=True)
+    counts = sum(counts.sum() for _, counts in scan.pixels.values())
+    if counts < FEWEST_COUNTS and scan.image.holds_counts:
+        yield Flag("low_counts", f"the lungs hold only {counts:.0f} counts on the {title}", review=True)
+    if scan.image.source.tracer is Tracer.PERFUSION and scan.relative.max() > 1 + FOCUS:
+        excess = (scan.relative - bridge(scan.relative, HOT_SPOT_CELLS + 1))[scan.cells > 0]
+        if excess[excess > FOCUS].sum() > FOCUS_COUNTS * scan.relative[scan.cells > 0].sum():
+            message = f"a hot focus lies within the lungs on the {title}, and counts as perfusion; check the outline"
+            yield Flag("perfusion_focus", message, review=True)
+
+
+def _cut_sides(scan: Scan) -> list[Side]:
+    """Lungs that are still bright where the counts end, which may be well inside the matrix."""
+    counts, live = scan.image.counts, scan.image.counts > 0
+    rows, columns = np.flatnonzero(live.any(axis=1)), np.flatnonzero(live.any(axis=0))
+    rim = np.zeros_like(live)
+    for flip in (slice(None), slice(None, None, -1)):
+        rim[flip][live[flip].argmax(axis=0)[columns], columns] = True
+        rim[:, flip][rows, live[:, flip].argmax(axis=1)[rows]] = True
+    # At a count or two per pixel, chance alone leaves empty pixels beside a lung.
+    return [
+        side
+        for side, (_, inside) in scan.pixels.items()
+        if np.count_nonzero(
+            counts[rim & (scan.labels == side)] > max(CUT_LEVEL * inside.mean(), 3 * scan.image.holds_counts)
+        )
+        > CUT_LENGTH * extent(scan.labels == side, 1)
+    ]
+
+
+def _foreign_flags(scan: Scan, one_tracer: bool) -> Iterator[Flag]:
+    lung, foreign = scan.cells > 0, scan.automatic.foreign & (scan.cells == 0)
+    counts = scan.relative[lung].sum()
+    widespread = scan.image.source.tracer is Tracer.PERFUSION and share_inside(scan) < USUAL_INSIDE
+    if widespread or scan.relative[foreign].sum() > FOREIGN_NOTED * counts:
+        # With no second tracer to mark the lung's end, a piece beside it could be lung that a defect cut off.
+        beside = scan.relative[foreign & ndimage.maximum_filter(lung, 21)].sum() if one_tracer else 0.0
+        message = f"activity outside the lungs on the {scan.image.title} was left out"
+        if widespread or beside > FOREIGN_DOUBTFUL * counts:
+            yield Flag("much_outside_lungs", f"much {message}; check that none of it is lung", review=True)
+        else:
+            yield Flag("activity_outside_lungs", message)
+
+
+def differ_in_scale(perfusion: Scan, ventilation: Scan) -> bool:
+    """Disease seldom changes the height and the width of both lungs together, as another zoom does."""
+    if len(perfusion.pixels) < len(Side) or len(ventilation.pixels) < len(Side):
+        return False
+    ratios = np.log([extent(ventilation.cells, axis) / extent(perfusion.cells, axis) for axis in (0, 1)])
+    return bool((ratios > SCALE_TOLERANCE).all() or (ratios < -SCALE_TOLERANCE).all())
+
+
+def pair_flags(perfusion: Scan, ventilation: Scan, quotient: QuotientMap | None) -> Iterator[Flag]:
+    stray = np.mean(ventilation.cells[perfusion.cells > 0] == 0)
+    if stray > STRAY_PERFUSION or differ_in_scale(perfusion, ventilation):
+        message = "ventilation and perfusion differ much in outline; check that patient and pixel size are the same"
+        yield Flag("outlines_disagree", message, review=True)
+    if quotient and None in (perfusion.image.source.pixel_mm, ventilation.image.source.pixel_mm):
+        yield Flag("same_zoom_assumed", "with no pixel size, ventilation and perfusion were taken to share one zoom")
+    if quotient and quotient.hot_spots.any():
+        yield Flag("hot_spots_damped", "aerosol hot spots were damped before ventilation was compared with perfusion")
+    rates = [
+        sum(counts.sum() for _, counts in scan.pixels.values()) / scan.image.duration_s
+        for scan in (perfusion, ventilation)
+        if scan.image.duration_s
+    ]
+    if (
+        ventilation.image.source.nuclide is Nuclide.TC99M
+        and len(rates) == 2
+        and rates[0] < AEROSOL_RATE_RATIO * rates[1]
+    ):
+        message = (
+            f"perfusion has only {rates[0] / rates[1]:.1f} times the aerosol's count rate, so defects may be filled in"
+        )
+        yield Flag("leftover_aerosol", message, review=True)
