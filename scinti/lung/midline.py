@@ -11,7 +11,7 @@ from .register import Chest
 LEAST_VALLEY = 0.03
 # A defect can cut a valley through one lung. Width over height tells: one lung is narrower than 0.8, two are wider
 # than 1, and between these the valley must be deep.
-ASPECTS, LEAST_INNER_VALLEYS = (0.7, 0.8, 1.05), (1.0, 0.15, LEAST_VALLEY)
+ASPECTS, LEAST_INNER_VALLEYS = (0.6, 0.8, 1.1), (0.3, 0.13, LEAST_VALLEY)
 SLOPES = np.linspace(-0.3, 0.3, 13)  # A patient may lie up to 17° askew.
 WANDER_CELLS = 8.0  # Straying this far from the straight line costs as much as crossing a lung.
 
@@ -20,7 +20,11 @@ def straight_midline(chest: Chest) -> Floats:
     """A column for each row: along the deepest valley of all images together, or beside a lone lung."""
     # The root lets a faint lung make a valley too.
     landscape = np.mean([np.sqrt(np.minimum(p.values / chest.levels[r], 1)) for r, p in chest.planes.items()], axis=0)
-    (top, bottom), (first, last) = span(chest.bright, 0), span(chest.bright, 1)
+    # Kidneys or a stomach may be bright too, but in rows of their own.
+    widths = chest.bright.sum(axis=1)
+    runs, _ = ndimage.label(widths > 0.1 * widths.max())
+    top, bottom = np.flatnonzero(runs == 1 + np.bincount(runs, widths)[1:].argmax())[[0, -1]]
+    first, last = span(chest.bright[top : bottom + 1], 1)
     depth = water(ndimage.uniform_filter(landscape, 3))[top : bottom + 1]
     rows = np.arange(len(landscape)) - (top + bottom) / 2
     offsets = np.rint(np.outer(SLOPES, rows[top : bottom + 1])).astype(int)

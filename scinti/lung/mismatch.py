@@ -15,8 +15,11 @@ from .scan import Lungs, Scan
 MISMATCH = 0.75  # A segment is about a third of the lung's depth, so losing one takes at least a quarter of the counts.
 NORMAL_SPREAD = 0.1  # Healthy lung keeps perfusion within this share of ventilation.
 SMOOTHING_CELLS = 1.2  # On top of the grid's own: a quotient doubles the noise.
+NOISE_PER_GRAIN = 1.9  # For white noise: the SD that smoothing leaves, over the median size of what it removes.
+SIGNIFICANT = 3.0  # SDs of noise.
 HOT_SPOT_CELLS = 4  # The radius of a clump of aerosol, as the camera blurs it.
 HOT_SPOT = 0.25  # Of the lung level: how far a hot spot stands above its surroundings, beyond what perfusion does.
+SPILL, SPILL_CELLS = 0.04, 4.0  # Of the lung level, from activity outside the lungs blurred by this sigma.
 NORMALISING_ROUNDS = 6
 
 
@@ -25,6 +28,7 @@ class QuotientMap:
     """Ventilation over perfusion on a grid of square pixels, seen from behind: the patient's left is on the left."""
 
     quotient: Floats  # 1 where the tracers agree, higher in mismatch; NaN outside the lungs.
+    noise: Floats  # The SD of its logarithm.
     ventilation: Floats  # Registered, damped and normalised; ordinary lung is near 1.
     perfusion: Floats
     labels: Labels  # Lung on either image.
@@ -37,6 +41,10 @@ class QuotientMap:
 
 def quotient_map(perfusion_scan: Scan, ventilation_scan: Scan) -> QuotientMap:
     labels = np.where(ventilation_scan.cells > 0, ventilation_scan.cells, perfusion_scan.cells)
+    # Swallowed aerosol shines into the base next to it, where it would pass for mismatch.
+    if (foreign := ventilation_scan.automatic.foreign & (labels == 0)).any():
+        spill = smooth(ventilation_scan.relative * foreign, SPILL_CELLS) > SPILL
+        labels = labels if spill[labels > 0].all() else labels * ~spill
     lung = labels > 0
     damped, hot_spots = ventilation_scan.relative, np.zeros_like(lung)
     if ventilation_scan.image.source.nuclide not in (Nuclide.XE133, Nuclide.KR81M):
@@ -44,11 +52,14 @@ def quotient_map(perfusion_scan: Scan, ventilation_scan: Scan) -> QuotientMap:
     perfusion = smooth(perfusion_scan.relative, SMOOTHING_CELLS)
     ventilation = _normalised(smooth(damped, SMOOTHING_CELLS), perfusion, lung & ~hot_spots)
     quotient = (ventilation + THIN) / (perfusion + THIN)
-    mismatched, reverse = (without_specks(lung & beyond) for beyond in (quotient > 1 / MISMATCH, quotient < MISMATCH))
+    noise = _noise(damped - perfusion_scan.relative, ventilation, lung)
+    beyond = np.abs(np.log(quotient)) > np.maximum(-np.log(MISMATCH), SIGNIFICANT * noise)
+    mismatched, reverse = (without_specks(lung & beyond & way) for way in (quotient > 1, quotient < 1))
     labels = unbitten(labels)
     hollow = below_envelope(np.maximum(ventilation, perfusion), labels) < HOLLOW
     return QuotientMap(
         quotient=np.where(labels > 0, quotient, np.nan),
+        noise=noise,
         ventilation=ventilation,
         perfusion=perfusion,
         labels=labels,
@@ -69,7 +80,15 @@ def _damped(ventilation: Floats, perfusion: Floats, lung: Mask) -> tuple[Floats,
         return ventilation, np.zeros_like(lung)
     spots = smooth(peaks.astype(float), HOT_SPOT_CELLS / 2) > 0.02
     beneath = smooth(ventilation * ~spots, HOT_SPOT_CELLS / 2) / (smooth(1.0 - spots, HOT_SPOT_CELLS / 2) + 1e-12)
-    return np.where(spots, np.minimum(ventilation, beneath), ventilation), spots
+    return np.where(spots, np.minimum(ventilation, np.maximum(beneath, perfusion)), ventilation), spots
+
+
+def _noise(difference: Floats, ventilation: Floats, lung: Mask) -> Floats:
+    """Taken from the grain of the tracers' difference, so that it holds for counts that were rescaled."""
+    root = np.sqrt(ventilation + THIN)
+    grain = (difference - smooth(difference, SMOOTHING_CELLS)) / root
+    noise: Floats = NOISE_PER_GRAIN * np.median(np.abs(grain[lung])) / root
+    return noise
 
 
 def _normalised(ventilation: Floats, perfusion: Floats, lung: Mask) -> Floats:
@@ -112,13 +131,13 @@ def regional(lungs: Lungs, vq: QuotientMap) -> dict[str, Value]:
 
 
 def _largest_mismatch(vq: QuotientMap, lung: Mask) -> dict[str, float]:
-    ventilation, perfusion = vq.ventilation[lung], vq.perfusion[lung]
+    ventilation, perfusion, noise = vq.ventilation[lung], vq.perfusion[lung], vq.noise[lung]
     if not ventilation.any():
         return dict.fromkeys(("mismatch_size", "mismatch_depth", "mismatch_loss"), 0.0)
     regions, count = ndimage.label(vq.mismatched & lung)
     largest = regions == 1 + np.bincount(regions.ravel())[1:].argmax() if count else lung
     return {
         "mismatch_size": largest.sum() / lung.sum() if count else 0.0,
-        "mismatch_depth": max(1 - 1 / vq.quotient[largest].max(), 0.0),
-        "mismatch_loss": np.maximum((1 - NORMAL_SPREAD) * ventilation - perfusion, 0).sum() / ventilation.sum(),
+        "mismatch_depth": 1 - ((1 + 2 * vq.noise) / vq.quotient)[largest].min(),
+        "mismatch_loss": np.maximum((1 - np.hypot(NORMAL_SPREAD, 2 * noise)) * ventilation - perfusion, 0).sum() / ventilation.sum(),
     }

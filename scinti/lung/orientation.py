@@ -18,16 +18,20 @@ CONFIRMED = 0.015  # What a layout or view that nothing records must show in its
 
 
 def orientation_flags(lungs: Lungs) -> Iterator[Flag]:
-    first, *others = lungs.scans.values()
     sources = [scan.image.source for scan in lungs.scans.values()]
     bare = any(source.layout_assumed for source in sources)
     if _uprightness(lungs) < (CONFIRMED if bare else UPSIDE_DOWN):
         yield Flag("upside_down", "the lungs do not widen towards the bottom; check that the head is up", review=True)
     if len(lungs.masks) < len(Side):
         return
-    for other in others:
-        if _agreement(first, other) < MIRRORED_PAIR:
-            message = f"the {other.image.title} matches the {first.image.title} better mirrored; check their views"
+    edges = {role: _edges(scan) for role, scan in lungs.scans.items()}
+    first, *others = lungs.scans
+    for role in others:
+        misfit = _misfit(edges[first], edges[role])
+        # If anterior and posterior are swapped, the true partner of a posterior ventilation image is the third one.
+        rivals = [other for other in edges if other[0] is first[0]] if role[1] is first[1] else [first]
+        if min(_misfit(edges[rival][:, ::-1], edges[role]) for rival in rivals) - misfit < MIRRORED_PAIR:
+            message = f"the {lungs.scans[role].image.title} matches the others better mirrored; check the views"
             yield Flag("views_inconsistent", message, review=True)
     handedness = _handedness(lungs)
     for tracer in (Tracer.PERFUSION, Tracer.VENTILATION):
@@ -53,13 +57,14 @@ def _uprightness(lungs: Lungs) -> float:
     return float(np.log((widths[::-1][upper].sum() + 1) / (widths[upper].sum() + 1)))
 
 
-def _agreement(one: Scan, other: Scan) -> float:
-    """How much less two images differ as they are than with one mirrored."""
-    # Roots and edges weigh the outline, which images share, above the counts, which they need not.
-    roots = [np.sqrt(np.minimum(scan.relative, 1.5)) for scan in (one, other)]
-    fixed, moving = ((smooth(root, 1.0) - 0.8 * smooth(root, 4.0))[::2, ::2] for root in roots)
-    as_is, mirrored = (best_shift(fixed, candidate, np.inf)[1] for candidate in (moving, moving[:, ::-1]))
-    return float(np.log((1.002 - min(mirrored, 1)) / (1.002 - min(as_is, 1))))
+def _edges(scan: Scan) -> Floats:
+    """Roots and edges weigh the outline, which images share, above the counts, which they need not."""
+    root = np.sqrt(np.minimum(scan.relative, 1.5))
+    return (smooth(root, 1.0) - 0.8 * smooth(root, 4.0))[::2, ::2]
+
+
+def _misfit(one: Floats, other: Floats) -> float:
+    return float(np.log(1.002 - min(best_shift(one, other, np.inf)[1], 1)))
 
 
 def _handedness(lungs: Lungs) -> float:

@@ -21,6 +21,7 @@ FAINTEST_BORDER = 0.015  # Of the lung level.
 SCATTER, SCATTER_CELLS = 0.3, 7.0  # An upper bound on the share of counts that is scatter, and its Gaussian sigma.
 FAINTEST_LUNG = 0.03  # Of the lung level, above scatter and background.
 NECK = 0.6  # Rows that dip below this share of those above and below part one piece from the next.
+LEAST_LUNG = 0.03  # Of the other lung's counts.
 SPECK = 0.004  # Of the lungs' area.
 ISLAND_WIDTH = 0.7  # A piece beyond the lungs' ends is a cut-off base or apex only if nearly as wide as its lung,
 TALLEST = 1.15  # and if it leaves the chest no taller than this many widths.
@@ -54,12 +55,17 @@ def outline(chest: Chest) -> dict[Role, Outline]:
     cores = np.zeros_like(chest.bright)
     for regions in (regions for by_side in pieces.values() for regions in by_side.values()):
         cores |= _largest(regions, chest.bright)
+    tracers = {tracer for tracer, _ in heights}
+    on_all_tracers = np.all([np.any([h > 1 for r, h in heights.items() if r[0] is t], axis=0) for t in tracers], axis=0)
     outlines = {}
     for role, plane in chest.planes.items():
         active = heights[role] > 1
         lungs = np.zeros_like(sides[role])
         for side in Side:
-            lungs[_lung(pieces[role][side], active & (sides[role] == side), cores)] = side
+            lungs[_lung(pieces[role][side], active & (sides[role] == side), cores, on_all_tracers)] = side
+        counts = np.bincount(lungs.ravel(), plane.values.ravel() - backgrounds[role], len(Side) + 1)[1:]
+        if counts.min() < LEAST_LUNG * counts.max():
+            lungs[lungs == counts.argmin() + 1] = 0
         foreign = active & (lungs == 0)
         labels = _on_image(plane, lungs, sides[role], heights[role])
         outlines[role] = Outline(labels=labels, sides=sides[role], foreign=foreign, background=backgrounds[role])
@@ -111,7 +117,7 @@ def _largest(regions: Labels, bright: Mask) -> Mask:
     return chosen
 
 
-def _lung(regions: Labels, active: Mask, cores: Mask) -> Mask:
+def _lung(regions: Labels, active: Mask, cores: Mask, on_all_tracers: Mask) -> Mask:
     """The active cells of one side, less the pieces that lie outside the chest."""
     if not cores.any():
         return cores
@@ -124,7 +130,7 @@ def _lung(regions: Labels, active: Mask, cores: Mask) -> Mask:
             continue
         beside = not first <= (columns.start + columns.stop - 1) / 2 <= last
         level = top <= (rows.start + rows.stop - 1) / 2 <= bottom
-        wide = columns.stop - columns.start > ISLAND_WIDTH * width / 2
+        wide = np.count_nonzero((piece & on_all_tracers).any(axis=0)) > ISLAND_WIDTH * width / 2
         fits = max(bottom, rows.stop) - min(top, rows.start) < TALLEST * width
         (kept if not beside and (level or (wide and fits)) else foreign)[piece] = True
     if not kept.any():

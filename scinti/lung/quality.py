@@ -19,10 +19,11 @@ FEWEST_COUNTS = 8_000  # In the lungs on one image.
 CUT_LENGTH, CUT_LEVEL = 0.25, 0.6  # A cut shows this share of the lung's mean counts, over this share of its width.
 FOREIGN_NOTED, FOREIGN_DOUBTFUL = 0.003, 0.06  # Of the lungs' counts; the second, if right beside them.
 USUAL_INSIDE = 0.5  # Share of a perfusion image's counts.
-FOCUS, FOCUS_COUNTS = 0.6, 0.015  # Its rise above the lung around it, in lung levels; that excess over all counts.
+FOCUS, FOCUS_COUNTS = 0.8, 0.015  # Its rise above the lung around it, in lung levels; that excess over all counts.
 AEROSOL_RATE_RATIO = 3.0  # Perfusion must outshine the aerosol that is still in the lungs.
 STRAY_PERFUSION = 0.35  # Share of the perfused area with no ventilation.
-SCALE_TOLERANCE = 0.12
+OVERHANG = 0.2  # Of the ventilated height: perfusion beyond both lungs' ends may be the stomach.
+SCALE_TOLERANCE = 0.12  # Under the smallest step between a camera's zooms.
 
 
 def quality_flags(lungs: Lungs, values: Mapping[str, Value]) -> Iterator[Flag]:
@@ -63,7 +64,7 @@ def _image_flags(scan: Scan) -> Iterator[Flag]:
     if counts < FEWEST_COUNTS and scan.image.holds_counts:
         yield Flag("low_counts", f"the lungs hold only {counts:.0f} counts on the {title}", review=True)
     if scan.image.source.tracer is Tracer.PERFUSION and scan.relative.max() > 1 + FOCUS:
-        excess = (scan.relative - bridge(scan.relative, HOT_SPOT_CELLS + 1))[scan.cells > 0]
+        excess = (scan.relative - np.maximum(bridge(scan.relative, HOT_SPOT_CELLS + 1), 1))[scan.cells > 0]
         if excess[excess > FOCUS].sum() > FOCUS_COUNTS * scan.relative[scan.cells > 0].sum():
             message = f"a hot focus lies within the lungs on the {title}, and counts as perfusion; check the outline"
             yield Flag("perfusion_focus", message, review=True)
@@ -112,8 +113,9 @@ def differ_in_scale(perfusion: Scan, ventilation: Scan) -> bool:
 
 def pair_flags(perfusion: Scan, ventilation: Scan, quotient: QuotientMap | None) -> Iterator[Flag]:
     stray = np.mean(ventilation.cells[perfusion.cells > 0] == 0)
-    if stray > STRAY_PERFUSION or differ_in_scale(perfusion, ventilation):
-        message = "ventilation and perfusion differ much in outline; check that patient and pixel size are the same"
+    overhang = extent(perfusion.cells | ventilation.cells, 0) / extent(ventilation.cells, 0) - 1
+    if stray > STRAY_PERFUSION or overhang > OVERHANG or differ_in_scale(perfusion, ventilation):
+        message = "ventilation and perfusion differ much in outline; check the outlines, the patient and the pixel sizes"
         yield Flag("outlines_disagree", message, review=True)
     if quotient and None in (perfusion.image.source.pixel_mm, ventilation.image.source.pixel_mm):
         yield Flag("same_zoom_assumed", "with no pixel size, ventilation and perfusion were taken to share one zoom")

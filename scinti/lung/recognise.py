@@ -14,6 +14,7 @@ HEIGHT_MM, WIDEST_LUNG_MM = (40.0, 420.0), 240.0  # From a newborn's to beyond t
 SLIMMEST = 0.22  # A lung's area over the square of its length; about 0.45 in health.
 BOXIEST, WIDEST_LONE_LUNG = 0.82, 1.2  # The same for a lone lung, and its width over its height.
 KIDNEY_GAP = 0.8  # In widths of the organ. Lungs come within half a width of each other, kidneys lie a whole one apart.
+ALIKE = 0.3  # A smaller share of its fellow's area may be what is left of a lung, wherever it lies.
 KIDNEY_HEIGHT_MM = 160.0  # Longer than a kidney, shorter than most adult lungs.
 
 
@@ -47,7 +48,8 @@ def _wrong_shape(lungs: Lungs) -> str | None:
         return None if lone_lung else "the activity is one broad patch"
     if midline_level(lungs) > HIGHEST_MIDLINE:
         return "the activity is one broad patch"
-    if gap(lungs) > KIDNEY_GAP and kidney_sized(lungs):
+    alike = min(map(np.count_nonzero, lungs.masks.values())) > ALIKE * np.count_nonzero(larger)
+    if alike and gap(lungs) > KIDNEY_GAP and kidney_sized(lungs):
         return "the two organs lie as far apart as kidneys"
     return None
 

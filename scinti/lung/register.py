@@ -6,18 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
+from ..errors import AnalysisError
 from ..study import Floats, Mask, View
-from .grid import Plane, extent, smooth, span
+from .grid import Plane, extent, smooth, span, water
 from .images import Image, Role
 
-SURVEY_CELLS = 64  # Across the field, for the first look.
-LEAST_LUNG_FIELD = 0.015  # Lungs fill at least this share of the field; anything smaller cannot set the grey scale.
+SURVEY_CELLS, COARSEST_SURVEY_MM = 64, 9.0  # Across the field, for the first look.
+FEWEST_LUNG_CELLS = 50  # Of the survey's; a smaller patch cannot set the grey scale.
 BRIGHT = 0.45  # Of the lung level: above xenon in tissue, below most of a working lung.
 FOCUS_AREA = 0.15  # Of the largest bright region; smaller ones may be thyroid, stomach or injection site.
 FOCUS_LEVEL = 4.0  # A separate region that peaks this far above the lung level is not lung.
 CELLS_PER_SIZE = 42  # Size is the root of the lungs' area; this makes cells of about 4 mm in an adult.
-STAYING_PUT = 0.3  # What a match loses at a shift of one chest size, so that a lone lung is not laid on its fellow.
-SAME_POSITION_CELLS = 3.0  # Opposite views that agree this well are taken as simultaneous.
+MOST_CELLS = 200  # A side of the grid; only scattered activity asks for more.
+STAYING_PUT = 0.5  # What a match loses at a shift of one chest size, so that a lone lung is not laid on its fellow.
+SAME_POSITION = 0.07  # Of the size. Opposite views that agree this well are taken as simultaneous.
 FIT_ROUNDS = 5
 FIT_TOLERANCE = 0.1  # Of the lung level: larger differences between tracers are disease, and lose their weight.
 
@@ -31,48 +33,54 @@ class Chest:
 
 def find_chest(images: Mapping[Role, Image]) -> Chest:
     field_mm = np.max([np.multiply(image.counts.shape, image.spacing_mm) for image in images.values()], axis=0)
-    survey_mm = float(np.sqrt(field_mm.prod())) / SURVEY_CELLS
+    survey_mm = min(float(np.sqrt(field_mm.prod())) / SURVEY_CELLS, COARSEST_SURVEY_MM)
     rows, columns = np.ceil(field_mm / survey_mm - 1e-6).astype(int).tolist()
-    surveys = {
-        role: Plane(image=image, shape=(rows, columns), cell_mm=survey_mm, centre_mm=np.zeros(2))
+    silhouettes = {
+        role: _silhouette(Plane(image=image, shape=(rows, columns), cell_mm=survey_mm, centre_mm=np.zeros(2)).values)
         for role, image in images.items()
     }
-    levels, silhouettes = {}, {}
-    for role, survey in surveys.items():
-        levels[role], silhouettes[role] = _silhouette(survey.values)
-    size = max(np.sqrt(np.count_nonzero(s > BRIGHT)) for s in silhouettes.values())
-    first, *others = images
-    shifts = {first: np.zeros(2)} | {
-        role: best_shift(silhouettes[first] ** 2, silhouettes[role] ** 2, size)[0] for role in others
-    }
-    cell_mm = size * survey_mm / CELLS_PER_SIZE
-    for role in others:
-        # The heart's shadow differs between views, and would pull a pair from a dual-head camera out of line.
-        opposite = (role[0], View.POSTERIOR)
-        if (
-            opposite in shifts
-            and np.hypot(*shifts[role] - shifts[opposite]) * survey_mm < SAME_POSITION_CELLS * cell_mm
-        ):
-            shifts[role] = shifts[opposite]
+    # From here to the planes, lengths are in cells of the survey.
+    size = np.sqrt(max(np.count_nonzero(silhouette > BRIGHT) for silhouette in silhouettes.values()))
+    if not size:
+        raise AnalysisError("not a lung scan: there are no counts but at the very edge; check the file")
+    cell, shifts = size / CELLS_PER_SIZE, _shifts(silhouettes, size)
     union = np.max([ndimage.shift(silhouettes[role], -shifts[role], order=1) for role in images], axis=0)
-    height, width = (extent(union > BRIGHT, axis) * survey_mm for axis in (0, 1))
-    centre = np.array([np.mean(span(union > BRIGHT, axis)) for axis in (0, 1)]) - (np.array(union.shape) - 1) / 2
-    # There must be room for faint lung: beyond either end, and for a whole one beside a narrow silhouette.
-    box_mm = (max(height, 0.8 * width) + 0.7 * size * survey_mm, width + 2 * max(0.25 * width, 1.3 * height - width))
-    rows, columns = (round(min(length, 1.5 * field_mm.max()) / cell_mm) for length in box_mm)
+    centre, box = _box(union > min(BRIGHT, union.max() / 2), size)
+    rows, columns = np.rint(np.minimum(box / cell, MOST_CELLS)).astype(int).tolist()
+    offset = centre - (np.array(union.shape) - 1) / 2
     planes = {
-        role: Plane(image=image, shape=(rows, columns), cell_mm=cell_mm, centre_mm=(centre + shifts[role]) * survey_mm)
-        for role, image in images.items()
+        role: Plane(image=images[role], shape=(rows, columns), cell_mm=cell * survey_mm, centre_mm=(offset + shift) * survey_mm)
+        for role, shift in shifts.items()
     }
-    scale = cell_mm / survey_mm
-    corner = centre + (np.array(union.shape) - 1) / 2 - scale * (np.array([rows, columns]) - 1) / 2
-    bright = ndimage.affine_transform(union, [scale, scale], corner, (rows, columns), order=1) > BRIGHT
+    corner = centre - cell * (np.array([rows, columns]) - 1) / 2
+    union = ndimage.affine_transform(union, [cell, cell], corner, (rows, columns), order=1)
+    bright = union >= min(BRIGHT, union.max())
+    levels = {role: _level(plane.values[bright]) for role, plane in planes.items()}
     if pair := paired_roles(planes):
         perfusion, ventilation = pair
-        planes[ventilation] = _fit(
-            planes[ventilation], levels[ventilation], planes[perfusion].values / levels[perfusion]
-        )
+        planes[ventilation] = _fit(planes[ventilation], levels[ventilation], planes[perfusion].values / levels[perfusion])
     return Chest(planes, levels, bright)
+
+
+def _shifts(silhouettes: Mapping[Role, Floats], size: float) -> dict[Role, Floats]:
+    """Of each image from the first."""
+    first, *others = silhouettes
+    shifts: dict[Role, Floats] = {first: np.zeros(2)}
+    for role in others:
+        shift, _ = best_shift(silhouettes[first] ** 2, silhouettes[role] ** 2, size)
+        # The heart's shadow differs between views, and would pull a pair from a dual-head camera out of line.
+        opposite = shifts.get((role[0], View.POSTERIOR))
+        shifts[role] = opposite if opposite is not None and np.hypot(*shift - opposite) < SAME_POSITION * size else shift
+    return shifts
+
+
+def _box(bright: Mask, size: float) -> tuple[Floats, Floats]:
+    """The centre, height and width of a box with room for faint lung: beyond either end, or all of one lung."""
+    height, width = extent(bright, 0), extent(bright, 1)
+    profile = bright.sum(axis=0).astype(float)
+    two_lungs = width > 0.8 * height and water(profile).max() > 0.4 * profile.max()
+    box = max(height, 0.8 * width) + 0.7 * size, 1.45 * width if two_lungs else 4.4 * max(width, height / 2)
+    return np.array([np.mean(span(bright, axis)) for axis in (0, 1)]), np.array(box)
 
 
 def paired_roles(roles: Mapping[Role, object]) -> tuple[Role, Role] | None:
@@ -84,10 +92,16 @@ def paired_roles(roles: Mapping[Role, object]) -> tuple[Role, Role] | None:
     return None
 
 
-def _silhouette(values: Floats) -> tuple[float, Floats]:
-    """The lung level, and the image as a share of it, capped at 1 and rid of separate foci."""
+def _level(values: Floats) -> float:
+    """The mean that weights each cell by its counts, so that defects do not lower it. Hot spots are capped."""
+    capped = np.minimum(values, 1.5 * np.percentile(values, 90)) + 1e-12
+    return float(capped @ capped / capped.sum())
+
+
+def _silhouette(values: Floats) -> Floats:
+    """The image as a share of a first guess at the lung level, capped at 1 and rid of separate foci."""
     ranked = np.sort(values, axis=None)[::-1]
-    least = round(LEAST_LUNG_FIELD * ranked.size)
+    least = FEWEST_LUNG_CELLS
     # The level whose slab holds the most counts is neither a small hot focus's nor the dim body's.
     level = max(ranked[least + np.argmax((ranked**1.5 * np.arange(ranked.size))[least:])], 1e-3 * ranked[0])
     regions, count = ndimage.label(values > BRIGHT * level)
@@ -96,10 +110,10 @@ def _silhouette(values: Floats) -> tuple[float, Floats]:
     foci = areas < FOCUS_AREA * areas.max()
     foci[regions[values > FOCUS_LEVEL * level]] = True
     foci[0] = foci[areas.argmax()] = False
-    silhouette = np.minimum(values / level, 1)
+    silhouette: Floats = np.minimum(values / level, 1)
     if count > 1 and foci.any():
         silhouette[ndimage.maximum_filter(foci[regions], 3)] = 0
-    return float(level), silhouette
+    return silhouette
 
 
 def best_shift(fixed: Floats, moving: Floats, size: float) -> tuple[Floats, float]:
