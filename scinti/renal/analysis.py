@@ -15,11 +15,11 @@ from .body import Body, arrival_s, find_body
 from .clock import Window
 from .curves import Curves
 from .drainage import MINUTE_S
-from .parameters import measure, require_uptake_phase
+from .parameters import measure
 from .regions import RING_MM, Filling, Regions, find_bladder, regions_around
 from .sampling import sample
 from .series import Series
-from .uptake import UPTAKE_S
+from .uptake import UPTAKE_S, require_uptake_phase
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -120,7 +120,7 @@ def _draw(
         if stale:
             message = f"The {side} {' and '.join(stale)} did not fit the kidney's outline and had to be drawn anew."
             flags.append(Flag("regions_redrawn", message))
-        others = series.grid.distance_mm(kidneys.get(side.other, np.zeros_like(kidney))) <= RING_MM[0]
+        others = series.grid.grown(kidneys.get(side.other, np.zeros_like(kidney)), RING_MM[0])
         found[side] = regions_around(body, filling, kidney, others, corrected)
     both = np.any(list(kidneys.values()), axis=0)
     bladder = edits["bladder"] > 0 if "bladder" in edits else find_bladder(series, body, both)

@@ -90,7 +90,7 @@ def outline_flags(series: Series, body: Body, quick: Gain, kidneys: Mapping[Side
     if (quick.blobs[bridge, midline] > BRIDGE_SHARE * min(heights)).any():
         yield Flag("fused_kidneys", "Kidney tissue crosses the midline, as in a horseshoe kidney.", review=True)
 
-    elsewhere = grid.distance_mm(both) > RING_MM[0]
+    elsewhere = ~grid.grown(both, RING_MM[0])
     if (stray := quick.summit(elsewhere)) and quick.blobs[stray] > STRAY_SHARE * max(heights) / (3 - len(kidneys)) ** 2:
         # Urine does not reach the bladder this early.
         early = gain_in(series, body, BEFORE_URINE_S)
@@ -122,7 +122,7 @@ def _liver_asymmetry(series: Series, body: Body, regions: Regions) -> float:
     level_mm, length_mm = _level_and_length_mm(body, regions)
     kidneys = np.any([found.kidney | found.pelvis for found in regions.kidneys.values()], axis=0)
     band = (grid.down_mm < level_mm - 0.2 * length_mm) & (grid.down_mm > level_mm - 1.1 * length_mm)
-    usable = band & body.trunk & ~body.spine & (grid.distance_mm(kidneys) > RING_MM[0])
+    usable = band & body.trunk & ~body.spine & ~grid.grown(kidneys, RING_MM[0])
     mirror = np.round(2 * body.midline_mm / grid.pixel_mm[1] - np.arange(grid.shape[1])).astype(int)
     usable &= usable[:, mirror.clip(0, grid.shape[1] - 1)]
     image = series.image(LIVER_S)

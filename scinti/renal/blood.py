@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..errors import AnalysisError
 from ..study import Floats, Mask
 from .body import Body
 from .clock import Clock
@@ -37,6 +38,8 @@ def peak_s(clock: Clock, heart: Floats) -> float:
     """The time of the first pass's peak, to better than a frame where frames are long."""
     reach_s = np.maximum(clock.duration_s, PEAK_MEAN_S) / 2
     level = clock.weights(clock.middle_s - reach_s, clock.middle_s + reach_s) @ heart
+    if level.max() <= 0:
+        raise AnalysisError("the heart curve holds no counts; correct the heart region, or leave that curve out")
     rise_s = clock.start_s[np.argmax(level >= level.max() / 2)]
     frame = int(np.argmax(level >= PEAK_LEVEL * level[clock.start_s <= rise_s + BOLUS_S].max()))
     start_s, duration_s = clock.start_s[frame], clock.duration_s[frame]

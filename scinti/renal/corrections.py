@@ -40,7 +40,7 @@ def fitting(maps: Mapping[str, Labels], side: Side, kidney: Mask, grid: Grid) ->
     given = {name: mask for name in SIDED[1:] if name in maps and (mask := maps[name] == side).any()}
     if not given:
         return {}, []
-    distance_mm = grid.distance_mm(kidney)
+    distance_mm = grid.distance_mm(kidney, 100)
     allowed = {
         "cortex": distance_mm <= SPILL_MM,
         "pelvis": distance_mm <= grid.axes_mm(kidney)[1],

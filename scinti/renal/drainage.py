@@ -13,6 +13,7 @@ STUDY_S = 1200.0
 MINUTE_S = 60.0
 LATE_ZERO_S = 65.0  # A 20-minute acquisition may lose a minute before time zero, give or take that time's error.
 VASCULAR_S = 30.0  # The first pass, which is left out of the smooth curve.
+FIRST_MINUTE_S = (15.0, 60.0)
 FIRST_PEAK_S = 60.0
 SMOOTHING_SHARE = 0.2  # Of the time since zero, as curves change ever more slowly.
 SMOOTHING_S = (15.0, 150.0)
@@ -44,6 +45,11 @@ class Renogram:
     def peak_s(self) -> float:
         """The time of the highest point so far, which need not be the curve's peak."""
         return self._top[0]
+
+    @property
+    def takes_up(self) -> bool:
+        """Whether the curve climbs after the first pass. One that only follows the blood peaks at once."""
+        return self._top[1] > max(self.clock.mean(self.rate, FIRST_MINUTE_S), 0)
 
     @property
     def rising(self) -> bool:
@@ -95,7 +101,7 @@ class Renogram:
             return min20_max
         if isinstance(tmax_min, Missing):
             return tmax_min
-        if self._top[1] <= self.clock.mean(self.rate, (VASCULAR_S / 2, MINUTE_S)):
+        if not self.takes_up:
             return 4.0
         if self.rising:
             return 3.0

@@ -48,19 +48,23 @@ class Grid:
         remaining: Floats = rows**2 @ variance @ columns.T**2
         return remaining
 
-    def distance_mm(self, mask: Mask) -> Floats:
-        """From the edge of the mask, half a pixel beyond its outermost centres; negative inside it."""
-        if not mask.any():
-            return np.full(self.shape, np.inf)
-        distance: Floats = ndimage.distance_transform_edt(~mask, self.pixel_mm) - min(self.pixel_mm) / 2
+    def distance_mm(self, mask: Mask, up_to_mm: float) -> Floats:
+        """From the mask's edge, half a pixel beyond its outermost centres. Past `up_to_mm` it may be infinite."""
+        distance = np.full(self.shape, np.inf)
+        if mask.any():
+            box = self._box(mask, up_to_mm)
+            distance[box] = ndimage.distance_transform_edt(~mask[box], self.pixel_mm) - min(self.pixel_mm) / 2
         return distance
+
+    def grown(self, mask: Mask, by_mm: float) -> Mask:
+        return self.distance_mm(mask, by_mm) <= by_mm
 
     def radius_mm(self, centre: Point) -> Floats:
         radius: Floats = np.hypot(self.down_mm - centre[0], self.across_mm - centre[1])
         return radius
 
     def points_mm(self, mask: Mask) -> Floats:
-        points: Floats = np.argwhere(mask) * self.pixel_mm
+        points: Floats = np.column_stack(np.divmod(np.flatnonzero(mask), self.shape[1])) * self.pixel_mm
         return points
 
     def centre(self, mask: Mask) -> Point:
@@ -75,12 +79,17 @@ class Grid:
 
     def hull(self, mask: Mask) -> Mask:
         """The convex hull, as the pixels that lie beyond the mask in no direction."""
-        box = ndimage.find_objects(mask.astype(np.uint8))[0]
+        box = self._box(mask, 0)
         angles = np.linspace(0, 2 * np.pi, HULL_DIRECTIONS, endpoint=False)[:, None, None]
         reach = np.sin(angles) * self.down_mm[box[0]] + np.cos(angles) * self.across_mm[:, box[1]]
         hull = np.zeros_like(mask)
         hull[box] = (reach <= reach[:, mask[box]].max(axis=1)[:, None, None] + 1e-6).all(axis=0)
         return hull
+
+    def _box(self, mask: Mask, margin_mm: float) -> tuple[slice, ...]:
+        spans = (np.flatnonzero(mask.any(axis=axis)) for axis in (1, 0))
+        margins = (int(margin_mm / size + 0.5) + 1 for size in self.pixel_mm)
+        return tuple(slice(max(s[0] - m, 0), s[-1] + m + 1) for s, m in zip(spans, margins, strict=True))
 
     def _kernels(self, sigma_mm: float) -> tuple[Floats, Floats]:
         return _kernel(self.shape[0], sigma_mm / self.pixel_mm[0]), _kernel(self.shape[1], sigma_mm / self.pixel_mm[1])

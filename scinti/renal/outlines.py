@@ -18,13 +18,21 @@ SLOW_S = (80.0, 260.0)  # For a faint kidney, which needs the counts and drains 
 SEARCH_BLUR_SHARE = 0.028  # Of the trunk's width: about 10 mm in an adult.
 SURROUND_BLURS = 3.0  # A kidney stands out from a blur this many times wider.
 MIN_SIGNIFICANCE = 5.5  # Standard deviations of counting noise; noise alone reaches 4 somewhere in a trunk.
-CLEAR_SIGNIFICANCE = 18.0  # Below this the quick window's outline is ragged.
+CLEAR_SIGNIFICANCE = 12.0  # Below this the quick window's outline is ragged.
 MIN_GAIN_SHARE = 0.04  # Of the counts there. Less is a difference between other tissues.
 ORGAN_GAIN = 1.25  # Liver and spleen gain less than this factor; what gains more is kidney.
 LEVEL_LENGTHS = 0.9  # The second kidney lies within this many kidney lengths of the first one's level.
-EDGE_LEVEL = 0.3  # Of the kidney's plateau. A rounded organ thins towards its edge, so half would cut inside it.
-EDGE_BLUR_MM = (3.0, 9.0)
-EDGE_NOISE = 0.08  # The blur is widened until noise is this share of the plateau.
+EDGE_LEVEL = 0.34  # Of the kidney's plateau. A rounded organ thins towards its edge, so half would cut inside it.
+EDGE_BLUR_MM = (3.0, 7.0)
+EDGE_NOISE = 0.02  # The blur is widened until noise is this share of the plateau.
+OUTLINE_EDGES_S = np.array([-10.0, 20, 50, 85, 125])
+FAINT_S = 180
+REACH_SHARE = 0.11
+RIDGE = 0.0005
+PLATEAU = 65
+LDA_BLUR=7
+GAIN_LEVEL=.1
+GAIN_GROW=4
 
 Pixel = tuple[int, int]
 
@@ -87,7 +95,8 @@ def find_kidneys(series: Series, body: Body, quick: Gain) -> dict[Side, Mask]:
         if summit is None:
             return None
         side = next(side for side, half in body.halves.items() if half[summit])
-        return side, _outline(series.grid, gain, summit, body.halves[side])
+        edges_s = OUTLINE_EDGES_S if gain is quick else np.append(OUTLINE_EDGES_S, FAINT_S)
+        return side, _outline(series, body, gain, summit, body.halves[side], edges_s)
 
     first = kidney_in(body.trunk)
     second = first and kidney_in(opposite(body, *first))
@@ -111,15 +120,22 @@ def _organ_factor(early: Floats, late: Floats) -> float:
     return float(np.median(late[bright] / early[bright]))
 
 
-def _outline(grid: Grid, gain: Gain, summit: Pixel, half: Mask) -> Mask:
-    core = half & gain.core(summit)
-    distance_mm = grid.distance_mm(core)
-    reach_mm = 0.4 * grid.axes_mm(core)[0]
-    near = half & (distance_mm < reach_mm)
-    pixel_noise = np.sqrt(gain.variance[core].mean()) / max(gain.rate[core].mean(), 1e-9)
-    blur_mm = np.clip(pixel_noise / EDGE_NOISE * np.sqrt(grid.pixel_mm2 / (4 * np.pi)), *EDGE_BLUR_MM)
-    image = grid.blur(gain.rate, float(blur_mm))
-    around = near & (distance_mm > reach_mm / 2)
-    floor = float(np.median(image[around])) if around.any() else 0.0
-    plateau = np.percentile(image[core], 65)
-    return grid.hull(piece_at(near & (image >= floor + EDGE_LEVEL * (plateau - floor)), brightest(image, core)))
+def _outline(series: Series, body: Body, gain: Gain, summit: Pixel, half: Mask, edges_s: Floats) -> Mask:
+    grid, reach_mm = series.grid, REACH_SHARE * body.width_mm
+    frames = series.combined(series.clock.weights(edges_s[:-1], edges_s[1:]) * series.per_second)
+    smooth = grid.blur(frames, LDA_BLUR)
+    kidney = half & gain.core(summit)
+    gaining = half & grid.grown(piece_at(gain.blobs >= GAIN_LEVEL * gain.blobs[summit], summit), GAIN_GROW)
+    for _ in range(2):  # The core may be only a calyx or one pole, so the first outline serves as a better one.
+        distance_mm = grid.distance_mm(kidney, reach_mm)
+        around = half & body.mask & (distance_mm > reach_mm / 3) & (distance_mm < reach_mm)
+        if around.sum() < 5 * len(frames):
+            break
+        contrast = smooth[:, kidney].mean(axis=1) - smooth[:, around].mean(axis=1)
+        weights = np.linalg.solve(np.cov(smooth[:, around]) + np.diag(RIDGE * contrast**2 + 1e-12), contrast)
+        clutter = (weights @ smooth[:, around]).std() / max(weights @ contrast, 1e-12)
+        image = grid.blur(np.tensordot(weights, frames, 1), float(np.clip(clutter / EDGE_NOISE, *EDGE_BLUR_MM)))
+        floor, plateau = np.median(image[around]), np.percentile(image[kidney], PLATEAU)
+        bright = gaining & (distance_mm < reach_mm) & (image >= floor + EDGE_LEVEL * (plateau - floor))
+        kidney = grid.hull(piece_at(bright, brightest(image, kidney)))
+    return kidney

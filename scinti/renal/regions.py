@@ -10,12 +10,12 @@ from .body import Body
 from .grid import Grid, brightest, piece_at
 from .series import Series
 
-PARENCHYMA_S = (40.0, 110.0)  # The kidney holds tracer, and its pelvis none yet.
+PARENCHYMA_S = (55.0, 120.0)  # The kidney holds tracer, and its pelvis none yet.
 DRAINING_S = (150.0, 1200.0)
 BLUR_MM = 3.5  # Below the camera's resolution, so that it lowers noise more than it lowers a spot.
 SPILL_MM = 6.0  # The camera blurs a kidney's counts this far past its outline.
-RING_MM = (10.0, 22.0)  # The background lies beyond that, two or three pixels of a 128 matrix wide.
-INTERPOLATION_MM = 14.0
+RING_MM = (6.0, 16.0)  # The background lies beyond that, two or three pixels of a 128 matrix wide.
+INTERPOLATION_MM = 18.0
 HILUM_REACH = 0.45  # Of the kidney's width: how far a dilated pelvis may bulge from the hilum.
 PELVIS_LEVEL = 0.3  # Of the pelvis's brightest spot.
 CORTEX_SHARE = 0.5  # Of the kidney's area.
@@ -67,7 +67,7 @@ def regions_around(
     body: Body, filling: Filling, kidney: Mask, others: Mask, corrected: Mapping[str, Mask]
 ) -> KidneyRegions:
     """`corrected` holds regions to use in place of automatic ones; `others` is the other kidney with its margin."""
-    grid, distance_mm = body.grid, body.grid.distance_mm(kidney)
+    grid, distance_mm = body.grid, body.grid.distance_mm(kidney, 35)
     inward = _inward_mm(body, kidney)
     length_mm, width_mm = grid.axes_mm(kidney)
     below_mm = grid.down_mm - grid.centre(kidney)[0]
@@ -75,7 +75,7 @@ def regions_around(
     outflow = (inward > 0.25 * width_mm) & (below_mm > -0.3 * length_mm)
 
     def ring(from_mm: Floats) -> Mask:
-        whole = (from_mm > RING_MM[0]) & (from_mm <= RING_MM[1])
+        whole = (from_mm > RING_MM[0]) & (from_mm <= max(RING_MM[1], RING_MM[0] + 1.5 * max(grid.pixel_mm)))
         choices = (whole & body.mask & ~others & ~outflow, whole & ~others, ~kidney)
         return next((choice for choice in choices if choice.any()), kidney)
 
@@ -84,11 +84,11 @@ def regions_around(
         urine = filling.net(grid, ring(distance_mm)).urine(kidney)
         hilum = (inward > 0) & (np.abs(below_mm) < 0.3 * length_mm) & (distance_mm < HILUM_REACH * width_mm)
         # Only a summit in or at the kidney counts, not the gall bladder or bowel beside it.
-        summit = brightest(urine, (distance_mm < SPILL_MM) & (np.abs(below_mm) < 0.35 * length_mm) | kidney)
+        summit = brightest(urine, (distance_mm < 6) & (np.abs(below_mm) < 0.25 * length_mm) & (inward > 0))
         bright = (urine >= PELVIS_LEVEL * urine[summit]) & (kidney | hilum & ~others)
         pelvis = piece_at(bright, summit) | bright & kidney & (urine >= 2 * PELVIS_LEVEL * urine[summit])
-    from_pelvis_mm = grid.distance_mm(pelvis)
-    cortex = kidney & (from_pelvis_mm >= np.quantile(from_pelvis_mm[kidney], 1 - CORTEX_SHARE))
+    from_pelvis_mm = grid.distance_mm(pelvis, 0.6 * length_mm)
+    cortex = kidney & (from_pelvis_mm >= np.quantile(from_pelvis_mm[kidney], 1 - CORTEX_SHARE, method="lower"))
     return KidneyRegions(
         kidney=kidney,
         pelvis=pelvis,

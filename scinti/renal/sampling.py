@@ -17,7 +17,7 @@ def sample(
     series: Series, body: Body, filling: Filling, regions: Regions, anterior: Series | None, motion_mm: Floats | None
 ) -> Curves:
     grid = series.grid
-    distances_mm = {side: grid.distance_mm(found.kidney | found.pelvis) for side, found in regions.kidneys.items()}
+    distances_mm = {side: grid.distance_mm(found.kidney | found.pelvis, SPILL_MM) for side, found in regions.kidneys.items()}
     kidneys = dict.fromkeys(Side, KidneyCurves(kidney=np.zeros(len(series.counts))))
     for side, found in regions.kidneys.items():
         counted = (distances_mm[side] <= SPILL_MM) & (distances_mm[side] <= distances_mm.get(side.other, np.inf))
@@ -73,7 +73,7 @@ def _spot(grid: Grid, image: Floats, within: Mask) -> Floats:
 
 def _heart_weights(body: Body, filling: Filling, heart: Mask) -> Floats:
     """Less the soft tissue in front and behind, where tracer gathers while it leaves the blood."""
-    distance_mm = body.grid.distance_mm(heart)
+    distance_mm = body.grid.distance_mm(heart, HEART_RING_MM[1])
     ring = body.trunk & (distance_mm > HEART_RING_MM[0]) & (distance_mm < HEART_RING_MM[1])
     if not ring.any():
         return heart.astype(float)

@@ -1,5 +1,7 @@
 """How long tracer takes to pass through a kidney. Clocks count from time zero."""
 
+import math
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -8,39 +10,25 @@ from ..result import Missing, Value
 from ..study import Floats
 from .clock import Clock
 from .drainage import MINUTE_S, SHORT, STUDY_S, last_minute
-from .uptake import PatlakFit
 
 PELVIS_SHOWS = 0.25  # Of the parenchyma's brightest spot.
 NOT_WITHIN_STUDY_MIN = 21.0
+STILL_EMPTY = (0.3, 0.55)  # Of the mean parenchymal transit: not even the fastest nephrons have delivered urine.
+SLOW_TRANSIT_S = 240.0  # From this on, that window ends after the second minute.
+MAX_OFFSET = 0.6  # Of the parenchyma. More is urine, and it is the transit time that is wrong.
 
 STEP_S = 10.0
 FIT_FROM_S = 25.0  # Before this the heart curve is not yet the kidney's input.
-MEAN_TRANSITS_S = np.geomspace(40, 1500, 110)
-# Transit times are a fixed delay, as a share of their mean, plus a Weibull variate of this shape and mean.
-TRANSIT_SHAPES = (
-    (0.8, 2.0, 0.8862),
-    (0.6, 2.0, 0.8862),
-    (0.35, 2.0, 0.8862),
-    (0.6, 1.0, 1.0),
-    (0.4, 1.0, 1.0),
-    (0.2, 1.0, 1.0),
-    (0.0, 1.0, 1.0),
-)
-MAX_RETAINED = 0.15  # Of the plateau at the end of the study. With more, the area under the rest is a guess.
+MEAN_TRANSITS_S = np.geomspace(40, 1500, 120)
+# Each transit time is a fixed share of the mean plus a Weibull variate of this shape, in which 1 is a mixed pool.
+DELAYS_AND_SHAPES = ((0.85, 2), (0.6, 2), (0.35, 2), (0.6, 1), (0.4, 1), (0.2, 1), (0, 1))
+MAX_RETAINED = 0.15  # Of the plateau, at the end of the fit. With more, the area under the rest is a guess.
 
 
-def pelvic_appearance_min(clock: Clock, pelvis_peak: Floats, parenchyma_peak: Floats) -> Value:
-    starts_s = np.arange(0, STUDY_S, MINUTE_S)
-    starts_s = starts_s[starts_s + MINUTE_S / 2 <= clock.end_s]
-    weights = clock.weights(starts_s, starts_s + MINUTE_S)
-    excess = weights @ (pelvis_peak - PELVIS_SHOWS * parenchyma_peak)
-    # Urine keeps coming, so a minute that the next two do not bear out is noise.
-    lasting = np.convolve(excess, np.ones(3))[2:] > 0
-    shows = (excess > 0) & lasting & (starts_s > 0)
-    if not shows.any():
-        return SHORT if last_minute(clock) is None else NOT_WITHIN_STUDY_MIN
-    minute = int(np.argmax(shows))
-    return minute + 1.0 if weights[minute - 1].any() else Missing("the pelvis filled during a pause between frames")
+@dataclass(frozen=True)
+class Transit:
+    best_fit_s: float | None
+    mean_min: Value  # The same, where it can be trusted.
 
 
 class Deconvolution:
@@ -50,57 +38,61 @@ class Deconvolution:
     """
 
     def __init__(self, clock: Clock, heart: Floats) -> None:
-        self._clock, self._end_s = clock, min(clock.end_s, STUDY_S)
-        self._edges_s = np.arange(-MINUTE_S, self._end_s + 1e-6, STEP_S)
-        self._middle_s = self._edges_s[1:] - STEP_S / 2
-        self._heart = self._resampled(heart)
-        lag = np.subtract.outer(*(np.arange(len(self._heart)),) * 2)
-        self._retention = _retention_functions()[: len(lag)]
-        self._responses = np.where(lag >= 0, self._heart[lag], 0) @ self._retention
+        self._clock = clock
+        self._edges_s = np.arange(-MINUTE_S, min(clock.end_s, STUDY_S) + 1e-6, STEP_S)
+        self._used = self._edges_s[1:] - STEP_S / 2 >= FIT_FROM_S
+        inflow = self._resampled(heart)
+        lag = np.subtract.outer(np.flatnonzero(self._used), np.arange(len(inflow)))
+        self._retention = _retention_functions()[: len(inflow)]
+        self._blood = inflow[self._used] / (np.linalg.norm(inflow[self._used]) + 1e-12)
+        responses = np.where(lag >= 0, inflow[lag], 0) @ self._retention
+        # A region holds an unknown amount of blood, so only what is unlike the heart curve is compared.
+        responses -= np.outer(self._blood, self._blood @ responses)
+        self._responses = responses / (np.linalg.norm(responses, axis=0) + 1e-12)
 
-    def mean_transit_min(self, rate: Floats, *spill: Floats) -> Value:
-        """`spill` is curves of which an unknown share may be counted in `rate`, as the blood's always is."""
-        if not self._clock.covers((0, self._end_s)):
-            return Missing("the study has a long pause between frames")
-        used = self._middle_s >= FIT_FROM_S
-        weights = WEIGHT(self._middle_s[used])[:, None]
-        basis, _ = np.linalg.qr(np.column_stack([self._heart, *map(self._resampled, spill)])[used] * weights)
-        columns = np.column_stack([self._resampled(rate), self._responses])[used] * weights
-        columns -= basis @ (basis.T @ columns)
-        fit = columns[:, 0] @ columns[:, 1:] / (np.linalg.norm(columns[:, 1:], axis=0) + 1e-12)
-        best = int(np.argmax(fit))
-        if fit[best] <= 0:
-            return Missing("the curve shows no uptake to deconvolve")
-        if self._retention[used.sum(), best] > MAX_RETAINED:
-            return Missing("too much of the tracer is still in transit at the end of the first 20 minutes or the study")
-        return float(MEAN_TRANSITS_S[best % len(MEAN_TRANSITS_S)]) / MINUTE_S
+    def transit(self, rate: Floats) -> Transit:
+        if not self._clock.covers((FIT_FROM_S, float(self._edges_s[-1]))):
+            return Transit(None, Missing("the study has a long pause between frames"))
+        likeness = self._resampled(rate)[self._used] @ self._responses
+        best = int(np.argmax(likeness))
+        mean_s = float(MEAN_TRANSITS_S[best % len(MEAN_TRANSITS_S)])
+        if likeness[best] <= 0 or mean_s == MEAN_TRANSITS_S[0]:
+            return Transit(None, Missing("the curve shows no uptake to deconvolve"))
+        if self._retention[self._used.sum(), best] > MAX_RETAINED:
+            return Transit(mean_s, Missing("too much tracer is still in transit at 20 min, or when the study ends"))
+        return Transit(mean_s, mean_s / MINUTE_S)
 
     def _resampled(self, rate: Floats) -> Floats:
         return np.diff(self._clock.integral(rate, self._edges_s)) / STEP_S
 
 
-WEIGHT = lambda t: np.ones_like(t)
-
-
-def output_efficiency_pct(clock: Clock, kidney: Floats, heart: Floats, fit: PatlakFit) -> Value:
-    window = last_minute(clock)
-    if window is None:
-        return SHORT
-    taken_up = fit.slope_per_s * clock.mean(clock.integral(heart, clock.middle_s), window)
-    if taken_up <= 0:
-        return Missing("the Rutland-Patlak slope is not positive")
-    return 100 * (1 - clock.mean(kidney - fit.blood * heart, window) / taken_up)
+def pelvic_appearance_min(clock: Clock, pelvis: Floats, parenchyma: Floats, transit_s: float | None) -> Value:
+    """From the two brightest spots. A slow parenchymal transit gives a later, better look at the empty pelvis."""
+    first_s, level = MINUTE_S, PELVIS_SHOWS
+    if transit_s is not None and transit_s > SLOW_TRANSIT_S:
+        empty = (STILL_EMPTY[0] * transit_s, STILL_EMPTY[1] * transit_s)
+        offset = clock.mean(pelvis, empty) / max(clock.mean(parenchyma, empty), 1e-9)
+        if abs(offset) < MAX_OFFSET:
+            first_s, level = empty[0], PELVIS_SHOWS + offset
+    starts_s = np.arange(0, min(STUDY_S, clock.end_s - MINUTE_S / 2), MINUTE_S)
+    weights = clock.weights(starts_s, starts_s + MINUTE_S)
+    excess = weights @ (pelvis - level * parenchyma)
+    # Urine keeps coming, so a minute that the next two do not bear out is noise.
+    shows = (excess > 0) & (np.convolve(excess, np.ones(3))[2:] > 0) & (starts_s >= first_s)
+    if not shows.any():
+        return SHORT if last_minute(clock) is None else NOT_WITHIN_STUDY_MIN
+    minute = int(np.argmax(shows))
+    return minute + 1.0 if weights[minute - 1].any() else Missing("the pelvis filled during a pause between frames")
 
 
 @cache
 def _retention_functions() -> Floats:
     """`[lag, function]`, with the mean transit time varying fastest."""
     relative = np.arange(0, STUDY_S + MINUTE_S + STEP_S, STEP_S)[:, None] / MEAN_TRANSITS_S
-    retention = np.hstack(
-        [
-            np.exp(-np.minimum((np.maximum(relative - delay, 0) * mean / (1 - delay)) ** shape, 50))
-            for delay, shape, mean in TRANSIT_SHAPES
-        ]
-    )
+    families = [
+        (np.maximum(relative - delay, 0) * math.gamma(1 + 1 / shape) / (1 - delay)) ** shape
+        for delay, shape in DELAYS_AND_SHAPES
+    ]
+    retention = np.exp(-np.minimum(np.hstack(families), 50))
     retention[0] /= 2  # On average, half of a step's input has arrived during that step.
     return retention
