@@ -67,7 +67,7 @@ def run(paths: Sequence[Path], options: dict[str, Any], predictor: "Predictor | 
         write(shown, form, target, _columns(found, predictor), "prediction" if predictor else "result")
     counts = ", ".join(f"{tally[status]} {status}" for status in Status)
     kept = f" ({journal.recalled} kept from before)" if journal and resume else ""
-    click.echo(f"{counts}{kept}; {len(found.skipped)} files skipped", err=True)
+    click.echo(f"{counts}{kept}; {_files(len(found.skipped))} skipped", err=True)
     sys.exit(1 if tally[Status.FAILED] else 0)
 
 
@@ -88,7 +88,7 @@ def nothing_found(paths: Sequence[Path], found: Survey, form: str, target: Path 
     if form == "json" and not target:
         click.echo("[]")
     reason = next(iter(found.skipped.values()), None)
-    why = f"{len(found.skipped)} files were skipped, such as one that is {reason}" if reason else "there are no files"
+    why = f"{_files(len(found.skipped))} skipped, the first as {reason}" if reason else "there are no files"
     raise click.ClickException(f"no study was found in {', '.join(map(str, paths))}: {why}")
 
 
@@ -105,6 +105,10 @@ def with_progress(rows: Iterable[Row], total: int) -> Iterable[Row]:
             yield from bar.track(rows, total)
 
     return tracked()
+
+
+def _files(count: int) -> str:
+    return f"{count} file{'s' * (count != 1)}"
 
 
 def _is_device(path: Path) -> bool:

@@ -176,7 +176,7 @@ class Study:
         return self.acquisitions[0].tracer.organ
 
     def find(self, view: View, tracer: Tracer | None = None) -> Acquisition | None:
-        return next((a for a in self.acquisitions if a.view is view and tracer in (None, a.tracer)), None)
+        return next((a for a in self.acquisitions if a.view == view and tracer in (None, a.tracer)), None)
 
 
 _Member = TypeVar("_Member", bound=StrEnum)

@@ -1,5 +1,8 @@
+import json
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -18,6 +21,42 @@ def shared_data():
     return folder
 
 
+@pytest.fixture(scope="session")
+def samples():
+    return ROOT / "sample_images"
+
+
+@pytest.fixture(scope="session")
+def vq():
+    """A simulated V/Q study with an embolism of the right lower lobe."""
+    from scinti.simulate import chest
+    from scinti.simulate.chest_spec import ChestSpec, Defect
+
+    return chest.simulate(ChestSpec(emboli=(Defect("right-lower"),)), np.random.default_rng(1), "vq").study
+
+
+@pytest.fixture(scope="session")
+def renogram():
+    """A simulated two-head, two-phase renogram whose left kidney has the lesser share."""
+    from scinti.simulate import kidneys
+    from scinti.simulate.camera import Camera
+    from scinti.simulate.renal_spec import KidneySpec, RenogramSpec
+
+    spec = RenogramSpec(
+        left=KidneySpec(clearance_ml_min=80),
+        phases=((20, 3.0), (42, 30.0)),
+        camera=Camera(matrix=64, pixel_mm=7.8),
+        anterior=True,
+    )
+    return kidneys.simulate(spec, np.random.default_rng(1), "renogram").study
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The path of a program that the project does not install."""
+    return lambda name: shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
 @pytest.fixture
 def run():
     """Run the `scinti` command in this process."""
@@ -26,3 +65,9 @@ def run():
     from scinti_cli.main import main
 
     return lambda *args, **kwargs: CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False, **kwargs)
+
+
+@pytest.fixture
+def rows(run):
+    """Run it for its JSON."""
+    return lambda *args, **kwargs: json.loads(run(*args, "--format", "json", **kwargs).stdout)

@@ -25,7 +25,7 @@ def recognises(path: Path, head: bytes) -> bool:
 
 def read(path: Path) -> dict[str, Floats]:
     table = tables.read_table(path)
-    return {name: tables.numbers(table, name) for name in table.columns if name.endswith(("_s", "_cps"))}
+    return {name: tables.numbers(table, name) for name in table.columns if name.endswith(("_s", "_cps", "_mm"))}
 
 
 def write(path: Path, columns: Mapping[str, Floats]) -> None:

@@ -15,12 +15,15 @@ from numpy.typing import NDArray
 from pydicom import Dataset, uid
 
 from ..errors import InputError
+from ..study import Organ
 from . import dicom_clues
 from .clock import frame_times
 from .dicom_clues import number, text, values
 from .scan import NotAnImage, Patient, Phase, Scan, check_size, name_clues
 
 PRODUCER = "scinti"  # The manufacturer of the result screens that we write.
+BODY_PARTS = {Organ.LUNG: "CHEST", Organ.KIDNEY: "ABDOMEN"}
+LONG_VALUE_BYTES = 4096
 _LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless)
 _VECTORS = ("EnergyWindowVector", "DetectorVector", "PhaseVector", "TimeSliceVector")
 _AGAIN = "export it again from the camera"
@@ -31,18 +34,18 @@ def recognises(head: bytes) -> bool:
     return head[128:132] == b"DICM" or head[:4] == b"DICM" or (head[:2] in (b"\2\0", b"\10\0") and head[3:4] == b"\0")
 
 
-def open_dataset(data: bytes | Path, *, pixels: bool = True) -> Dataset:
-    if isinstance(data, Path):
-        with data.open("rb") as file:
+def open_dataset(source: bytes | Path) -> Dataset:
+    """From a path, long values such as the pixels stay on disk."""
+    if isinstance(source, Path):
+        with source.open("rb") as file:
             if file.read(4) != b"DICM":
-                return pydicom.dcmread(data, force=True, stop_before_pixels=not pixels)
-        data = data.read_bytes()
-    padded = bytes(128) + data if data[:4] == b"DICM" else data
-    return pydicom.dcmread(io.BytesIO(padded), force=True, stop_before_pixels=not pixels)
+                return pydicom.dcmread(source, force=True, defer_size=LONG_VALUE_BYTES)
+        source = source.read_bytes()
+    return pydicom.dcmread(io.BytesIO(bytes(128) + source if source[:4] == b"DICM" else source), force=True)
 
 
 def scans(path: Path) -> list[Scan]:
-    dataset = open_dataset(path, pixels=False)
+    dataset = open_dataset(path)
     _require_nuclear_medicine(dataset)
     scan = _file_scan(path, dataset)
     if refusal := _refusal(dataset):
@@ -57,14 +60,12 @@ def pixels(data: bytes) -> NDArray[Any]:
     """Every frame in the file's order, as counts."""
     dataset = open_dataset(data)
     shape = _shape(dataset)
-    if not dataset.get("PixelData"):
-        raise InputError(f"the file is truncated before its pixels; {_AGAIN}")
     if "TransferSyntaxUID" not in dataset.file_meta:
         implicit = dataset.original_encoding[0]
         dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
     syntax = dataset.file_meta.TransferSyntaxUID
     if syntax in uid.UncompressedTransferSyntaxes:
-        expected, held = int(np.prod(shape)) * dataset.BitsAllocated // 8, len(dataset.PixelData)
+        expected, held = int(np.prod(shape)) * dataset.BitsAllocated // 8, len(dataset.PixelData or b"")
         if not expected <= held <= expected + 1:
             cause = "it is truncated" if held < expected else "the header contradicts the pixels"
             raise InputError(f"the header needs {expected} bytes of pixels but the file has {held}: {cause}; {_AGAIN}")
@@ -176,8 +177,8 @@ def _began(dataset: Dataset, studied: datetime | None) -> datetime | None:
 
 def _shape(dataset: Dataset) -> tuple[int, int, int]:
     rows, columns = number(dataset, "Rows"), number(dataset, "Columns")
-    if rows is None or columns is None:
-        raise InputError(f"the file is truncated within its header; {_AGAIN}")
+    if rows is None or columns is None or "PixelData" not in dataset:
+        raise InputError(f"the file is truncated, or has no pixels; {_AGAIN}")
     shape = int(number(dataset, "NumberOfFrames") or 1), int(rows), int(columns)
     check_size(*shape)
     return shape

@@ -14,6 +14,7 @@ from pydicom.valuerep import DSfloat
 from ..errors import InputError
 from ..study import PHOTOPEAK_KEV, Acquisition, Nuclide, Organ, Study, Tracer, View
 from .atomic import replacing
+from .dicom import BODY_PARTS
 from .plan import grouped
 
 WINDOW_HALF_WIDTH = 0.1
@@ -69,7 +70,7 @@ def to_dataset(heads: Sequence[Acquisition], study: Study, series: int = 1) -> D
         InstanceNumber=1,
         Modality="NM",
         Manufacturer="scinti simulator",
-        BodyPartExamined="CHEST" if lung else "ABDOMEN",
+        BodyPartExamined=BODY_PARTS[study.organ],
         SeriesDescription=f"Simulated lung {first.tracer}" if lung else f"Simulated {first.tracer.upper()} renogram",
         ImageType=["ORIGINAL", "PRIMARY", "DYNAMIC" if frames > 1 else "STATIC", "EMISSION"],
         CountsAccumulated=int(counts.sum(dtype=float)),

@@ -97,12 +97,13 @@ def _with_geometry(item: Item, options: Hints) -> Item:
     # A manifest that repeats the header's durations must not erase its pauses.
     retimed = row.frames and not np.array_equal(frame_times(row.frames)[1].round(6), durations.round(6))
     phases = row.frames if retimed else scan.phases
-    if not phases and sum(phase[0] for phase in options.frames) == len(scan.frames):
+    frames_fit = sum(phase[0] for phase in options.frames) == len(scan.frames)
+    if not phases and frames_fit:
         phases = options.frames
     pixel_mm = row.pixel_mm or scan.pixel_mm or options.pixel_mm
     overruled = {
         "--pixel-mm": options.pixel_mm and not np.allclose(options.pixel_mm, pixel_mm or 0),
-        "--frames": options.frames and scan.dynamic and scan.phases and phases != options.frames,
+        "--frames": frames_fit and phases != options.frames,
         "--view": len(options.view) == 1 and item.view.value not in words.meanings(options.view[0], words.VIEWS),
     }
     unused = tuple(option for option, lost in overruled.items() if lost)

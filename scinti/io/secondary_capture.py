@@ -9,23 +9,26 @@ from numpy.typing import NDArray
 from pydicom.uid import generate_uid
 
 from .. import __version__
+from ..study import Organ
 from .atomic import replacing
-from .dicom import PRODUCER, open_dataset
+from .dicom import BODY_PARTS, PRODUCER, open_dataset
 from .dicom_clues import text
 
 SERIES_NUMBER = 9001  # After the camera's own series.
 # What files a picture under its patient and study. The first are required, though they may be empty.
-_REQUIRED = "PatientName PatientID PatientBirthDate PatientSex AccessionNumber StudyID StudyDate StudyTime "
+_REQUIRED = (
+    "PatientName PatientID PatientBirthDate PatientSex AccessionNumber StudyID StudyDate StudyTime "
     "ReferringPhysicianName"
+)
 _OPTIONAL = "IssuerOfPatientID StudyDescription"
 
 
-def write_capture(path: Path, rgb: NDArray[np.uint8], source: Path, description: str) -> None:
+def write_capture(path: Path, rgb: NDArray[np.uint8], source: Path, organ: Organ) -> None:
     """The same picture gets the same UIDs, so that sending it twice leaves one copy in the archive."""
     import highdicom
 
     with warnings.catch_warnings(action="ignore"):  # They quote the patient's name.
-        original = open_dataset(source, pixels=False)
+        original = open_dataset(source)
         identity = [text(original, "SOPInstanceUID"), hashlib.sha256(rgb.tobytes()).hexdigest()]
         capture = highdicom.sc.SCImage(
             pixel_array=rgb,
@@ -39,7 +42,7 @@ def write_capture(path: Path, rgb: NDArray[np.uint8], source: Path, description:
             instance_number=1,
             manufacturer=PRODUCER,
             software_versions=__version__,
-            series_description=description,
+            series_description=f"scinti {organ} results, for research",
             patient_orientation=("L", "F"),
             specific_character_set="ISO_IR 192",
         )
@@ -47,7 +50,7 @@ def write_capture(path: Path, rgb: NDArray[np.uint8], source: Path, description:
             setattr(capture, keyword, text(original, keyword))
         capture.Modality = "NM"
         capture.PatientOrientation = None  # A screen of several views has none.
-        capture.Laterality = None
+        capture.BodyPartExamined = BODY_PARTS[organ]
         capture.BurnedInAnnotation = "NO"
         with replacing(path) as draft:
             capture.save_as(draft, enforce_file_format=True)

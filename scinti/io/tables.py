@@ -19,8 +19,10 @@ if TYPE_CHECKING:
 MAX_TABLE_BYTES = 1 << 30  # Several times the output for the largest published archive.
 DELIMITERS = ",;\t|"
 HEADER_SEARCH_ROWS = 30
+KEY_COLUMNS = {"study", "file", "start_s"}
 NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "."}
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NUMBER = re.compile(r"[+-]?[\d.,]+")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -144,8 +146,13 @@ def _plain(cell: str) -> str:
 
 
 def _header_row(rows: dict[int, list[str]]) -> int:
-    """The first row that is about as full as any: titles above the header fill fewer cells."""
+    """Titles above the header fill fewer cells than it does, and the rows below it hold numbers."""
     filled = {number: sum(map(bool, rows[number])) for number in list(rows)[:HEADER_SEARCH_ROWS]}
-    most = max(filled.values())
+    usual = sorted(filled.values())[len(filled) // 2]
+
+    def likeness(number: int) -> tuple[bool, bool, int]:
+        has_key = not KEY_COLUMNS.isdisjoint(map(column_name, rows[number]))
+        return has_key, not any(_NUMBER.fullmatch(cell) for cell in rows[number]), filled[number]
+
     # An exported index column has no heading, so the header may be one cell short.
-    return next(n for n, count in filled.items() if count == most or (count == most - 1 and not rows[n][0]))
+    return max((number for number, count in filled.items() if count >= usual - 1), key=likeness)

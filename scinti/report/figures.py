@@ -37,11 +37,11 @@ def pictures(sheet: Sheet) -> list[Picture]:
         count = lung.panels(analysis)
         columns = {1: 1, 2: 2, 4: 2}.get(count, 3)
         alt = "Each lung image with its outlines and zones" + ", and the V/Q quotient map" * bool(analysis.quotient)
-        height_in = 4.7 if count > columns else 3.4 if count < 3 else 2.7
+        height_in = 5.6 if count > columns else 3.4 if count < 3 else 2.7
         return [Picture(alt, height_in, partial(lung.draw, analysis=analysis, columns=columns))]
     if isinstance(analysis, RenalAnalysis):
         overview = Picture("The regions and the curves", 3.0, partial(renal.draw_overview, analysis=analysis))
-        minutes = Picture("One-minute images, with PAT marked", 1.75, partial(renal.draw_minutes, analysis=analysis))
+        minutes = Picture("One-minute images, with PAT marked", 2.9, partial(renal.draw_minutes, analysis=analysis))
         return [overview, minutes] if analysis.rois else [overview]
     return [Picture("The images as they were read", 3.0, partial(_draw_read, study=sheet.study))] if sheet.study else []
 

@@ -12,7 +12,7 @@ from ..study import Side, View
 from . import style
 
 MINUTES = 20  # Those in which PAT is sought.
-MINUTES_PER_ROW = 10
+MINUTES_PER_ROW = 7
 REGION_LINES = {"kidneys": ("-", 1.2), "pelvis": ("-", 0.6), "background": (":", 0.7)}
 UNSIDED_LINES = {"heart": "--", "bladder": "-."}
 

@@ -12,18 +12,19 @@ from numpy.typing import NDArray
 from .. import __version__
 from ..features import summary
 from ..io.secondary_capture import write_capture
-from ..study import Side
+from ..study import Organ, Side
 from . import style
 from .figures import WIDTH_IN, pictures
 from .sheet import Sheet
 
 LINE_IN = 0.16
+COLUMNS_AT = (0.38, 0.45)  # Of the width, from a table's left edge.
 TEXT_WIDTH = 118  # Characters.
 
 
 def write_screen(folder: Path, sheet: Sheet, source: Path) -> Path:
     path = folder / f"{sheet.result.study}.dcm"
-    write_capture(path, _pixels(sheet), source, f"scinti {sheet.result.organ} results, for research")
+    write_capture(path, _pixels(sheet), source, Organ(str(sheet.result.organ)))
     return path
 
 
@@ -67,12 +68,13 @@ def _remarks(sheet: Sheet) -> list[tuple[str, str]]:
 
 
 def _table(figure: FigureBase, lines: list[summary.Line], left: float, rows: int) -> None:
-    for column, side in enumerate(Side):
-        x = left + 0.38 + 0.07 * column
-        figure.text(
-            x, 1 - 0.7 / rows, side.name.capitalize(), color=style.COLOURS[side], weight="bold", ha="right", va="center"
-        )
-        for row, line in enumerate(lines):
-            figure.text(x, 1 - (row + 1.7) / rows, line.cells[column], ha="right", va="center")
-    for row, line in enumerate(lines):
-        figure.text(left, 1 - (row + 1.7) / rows, line.title + f", {line.unit}" * bool(line.unit), size=7, va="center")
+    def put(x: float, row: int, text: str, **font: object) -> None:
+        figure.text(left + x, 1 - (row + 0.7) / rows, text, {"va": "center", "ha": "right" if x else "left", **font})
+
+    for x, side in zip(COLUMNS_AT, Side, strict=True):
+        put(x, 0, side.name.capitalize(), color=style.COLOURS[side], weight="bold")
+    for row, line in enumerate(lines, 1):
+        put(0, row, line.title + f", {line.unit}" * bool(line.unit), size=7)
+        # A value of the whole study stands between the sides.
+        for x, cell in zip(COLUMNS_AT if line.cells[1] else [sum(COLUMNS_AT) / 2], line.cells, strict=False):
+            put(x, row, cell)

@@ -1,9 +1,9 @@
 """A folder of simulated studies, with a table of their truth."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ..io.dicom_writer import write_study
 from ..study import Organ
 from ..workers import mapped, worthwhile
 from . import chest, kidneys
+from .case import Case
 
 STUDIES_PER_WORKER = 4
 
@@ -22,20 +23,22 @@ def write_cohort(organ: Organ, folder: Path, count: int, *, seed: int = 0, jobs:
     if folder.is_dir() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty, and its studies or labels could be lost; name a new folder")
     workers = worthwhile(jobs, count, STUDIES_PER_WORKER)
-    truths = mapped(partial(_write_case, organ, folder, seed), range(count), crashed=_crashed, jobs=workers)
-    write_labels(folder, list(truths))
+    write_labels(
+        folder, mapped(partial(_write_case, organ, folder, seed), range(count), crashed=_crashed, jobs=workers)
+    )
 
 
-def write_labels(folder: Path, truths: Sequence[Mapping[str, Any]]) -> None:
+def write_labels(folder: Path, cases: Iterable[Case]) -> None:
+    rows = [{"study": case.study.name, **case.truth, "simulated": 1} for case in cases]
     with output.opened(folder / "labels.csv") as file:
-        output.write_csv(truths, list({name: None for truth in truths for name in truth}), file)
+        output.write_csv(rows, list({name: None for row in rows for name in row}), file)
 
 
-def _write_case(organ: Organ, folder: Path, seed: int, number: int) -> dict[str, Any]:
+def _write_case(organ: Organ, folder: Path, seed: int, number: int) -> Case:
     prefix, draw = ("vq", chest.random_case) if organ is Organ.LUNG else ("renogram", kidneys.random_case)
     case = draw(np.random.default_rng([seed, number]), f"{prefix}-{number:03}")
     write_study(case.study, folder / case.study.name)
-    return {"study": case.study.name, **case.truth, "simulated": 1}
+    return case
 
 
 def _crashed(number: int) -> NoReturn:

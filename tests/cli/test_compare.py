@@ -1,0 +1,25 @@
+import csv
+import io
+
+import scinti
+
+NAMES = ("renogram-baseline", "renogram-captopril")
+
+
+def test_two_studies(run, rows, samples):
+    paths = [samples / name for name in NAMES]
+    (row,) = rows("compare", *paths)
+    assert row["probability"] == scinti.compare(*paths).probability == "high"
+    assert {change["side"] for change in row["changes"] if change["suggests"] == "high"} == {"left"}
+    assert "Tmax rises" in run("compare", *paths, "--format", "table").stdout
+
+
+def test_pairs_by_name_or_path_with_a_row_for_a_miss(run, samples, tmp_path):
+    run("extract", samples, "-o", tmp_path / "features.csv")
+    (tmp_path / "names.csv").write_text(f"baseline,captopril\n{','.join(NAMES)}\nabsent,{NAMES[1]}\n")
+    (tmp_path / "paths.csv").write_text(f"baseline,captopril\n{samples / NAMES[0]},{samples / NAMES[1]}\n")
+    by_name = run("compare", tmp_path / "names.csv", "--studies", tmp_path / "features.csv")
+    good, missed = csv.DictReader(io.StringIO(by_name.stdout))
+    assert (by_name.exit_code, missed["status"]) == (1, "failed")
+    assert float(good["left_tmax_min_change"]) > 2
+    assert list(csv.DictReader(io.StringIO(run("compare", tmp_path / "paths.csv").stdout))) == [good]

@@ -1,0 +1,129 @@
+import pytest
+
+import scinti
+from tests.io.files import bare, image, item, save, window
+
+TWO_HEADS = (image(1, view="anterior"), image(2))
+
+
+def head(angle=None, label=None, code=None):
+    detector = item(ImageOrientationPatient=[1, 0, 0, 0, 0, -1])
+    if angle is not None:
+        detector.StartAngle = angle
+    if label or code:
+        scheme = "SRT" if code else "99NMG"
+        detector.ViewCodeSequence = [item(CodeValue=code or label, CodingSchemeDesignator=scheme, CodeMeaning=label)]
+    return detector
+
+
+def views(tmp_path, *heads, name="a.dcm", **attributes):
+    path = save(bare(*TWO_HEADS[: len(heads)], DetectorInformationSequence=list(heads), **attributes), tmp_path / name)
+    return [(row["view"], row["view_from"]) for row in scinti.inspect(path)]
+
+
+@pytest.mark.parametrize(
+    ("clue", "view", "source"),
+    [
+        (head(code="G-5216"), "posterior", "view code"),
+        (head(code="399321004"), "anterior", "view code"),
+        (head(label="FACE ANT"), "anterior", "view label"),
+        (head(angle=-360), "posterior", "start angle"),
+        (head(angle=540, label="FONDO D1"), "anterior", "start angle"),
+        (head(angle=45), "oblique", "start angle"),
+        (head(angle=180, label="RPO"), "oblique", "view label"),  # The patient was turned.
+        (head(angle=90, label="POST"), "posterior", "view label"),  # The patient sat up.
+        (head(angle=0, label="ANT"), "anterior", "view label"),  # A lone 0 is also a default.
+        (head(), None, "not recorded"),  # Cosines alone never decide.
+    ],
+)
+def test_one_head(tmp_path, clue, view, source):
+    assert views(tmp_path, clue) == [(view, source)]
+
+
+@pytest.mark.parametrize(
+    ("text", "view"),
+    [
+        ("POSTERIOR_H2", "posterior"),
+        ("Poumons face antérieure", "anterior"),
+        ("Lunge von hinten", "posterior"),
+        ("Lunge ventral", "anterior"),
+        ("Polmoni posteriore", "posterior"),
+        ("LungPerfAnt", "anterior"),
+        ("Lung left posterior oblique", "oblique"),
+        ("Lung ANT/POST", None),
+        ("Lung post injection", None),
+        ("Lung transplant", None),
+    ],
+)
+def test_descriptions(tmp_path, text, view):
+    assert views(tmp_path, head(), SeriesDescription=text)[0][0] == view
+
+
+def test_a_file_name_is_the_last_resort(tmp_path):
+    assert views(tmp_path, head(), name="anterior.dcm") == [("anterior", "file name")]
+    assert views(tmp_path, head(), name="anterior.dcm", ImageID="POST") == [("posterior", "image ID")]
+
+
+@pytest.mark.parametrize("names", [["LUNG_F", "LUNG_E"], ["POST", "ANT"]])
+def test_ge_dataset_names_where_both_angles_are_zero(tmp_path, names):
+    dataset = bare(*TWO_HEADS, DetectorInformationSequence=[head(angle=0), head(angle=0)])
+    dataset.private_block(0x0011, "GEMS_GENIE_1", create=True).add_new(0x12, "LO", names)
+    assert [row["view"] for row in scinti.inspect(save(dataset, tmp_path / "a.dcm"))] == ["posterior", "anterior"]
+
+
+def test_what_two_heads_share_tells_neither_view(tmp_path):
+    found = views(
+        tmp_path, head(angle=180), head(angle=180), name="post.dcm", ImageID="ANT", SeriesDescription="Lung ANT"
+    )
+    assert found == [(None, "not recorded")] * 2
+    assert "--view" in scinti.extract(tmp_path)[0].error
+    (study,) = scinti.load(tmp_path, view="anterior,posterior")
+    assert (study.find("posterior").counts == TWO_HEADS[1].counts).all()
+
+
+def test_a_label_against_the_angle_is_refused_until_an_option_settles_it(tmp_path):
+    assert views(tmp_path, head(angle=180, label="POST"))[0][0] is None
+    error = scinti.extract(tmp_path)[0].error
+    assert "disagree" in error
+    assert "--view" in error
+    assert scinti.load(tmp_path, view="anterior")[0].acquisitions[0].view == "anterior"
+
+
+def test_a_code_against_the_angle_decides_but_asks_for_review(tmp_path):
+    assert views(tmp_path, head(angle=180, code="G-5216")) == [("posterior", "view code")]
+    assert [(f.code, f.review) for f in scinti.load(tmp_path)[0].flags] == [("view_disputed", True)]
+
+
+def test_an_option_does_not_override_a_header_and_says_so(tmp_path):
+    views(tmp_path, head(code="G-5216"))
+    (study,) = scinti.load(tmp_path, view="anterior", pixel_mm=9)
+    assert (study.acquisitions[0].view, study.acquisitions[0].pixel_mm) == ("posterior", (4, 4))
+    assert [flag.code for flag in study.flags] == ["option_unused"] * 2
+
+
+@pytest.mark.parametrize(
+    ("attributes", "tracer"),
+    [
+        ({}, "perfusion"),
+        ({"StudyDescription": "Lung ventilation/perfusion"}, "perfusion"),
+        ({"SeriesDescription": "Ventilazione"}, "ventilation"),
+        ({"SeriesDescription": "Lunge Inhalation", "StudyDescription": "Lungenperfusion"}, "ventilation"),
+        ({"SeriesDescription": "Lung DTPA"}, "ventilation"),
+        ({"SeriesDescription": "Lunge ventral"}, "perfusion"),
+        ({"StudyDescription": "Lung perfusion", "EnergyWindowInformationSequence": [window(73, 89)]}, "ventilation"),
+    ],
+)
+def test_lung_tracers(tmp_path, attributes, tracer):
+    assert scinti.inspect(save(bare(image(), ImageID="POST", **attributes), tmp_path / "a.dcm"))[0]["tracer"] == tracer
+
+
+def test_two_unnamed_technetium_scans_are_refused(tmp_path):
+    for seed in (1, 2):
+        save(bare(image(seed), ImageID="POST"), tmp_path / f"{seed}.dcm")
+    assert "--tracer" in scinti.extract(tmp_path)[0].error
+
+
+@pytest.mark.parametrize(("text", "words"), [("", "--organ"), ("Myocardial perfusion", "neither")])
+def test_an_unknown_or_other_organ_is_refused(tmp_path, text, words):
+    path = save(bare(image(), ImageID="POST", SeriesDescription=text), tmp_path / "a.dcm")
+    assert words in scinti.extract(path)[0].error

@@ -1,0 +1,69 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scinti import InputError
+from scinti.io import output, tables
+
+CLEAN = "study,right_share_pct\n007,51.5\nNA,\nBödö,48.25\n"
+FORMS = {
+    "clean": CLEAN.encode(),
+    "semicolons": CLEAN.replace(",", ";").replace(".", ",").encode(),
+    "tabs, UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "BOM, CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "Windows": CLEAN.encode("cp1252"),
+    "headings": CLEAN.replace("study,right_share_pct", " STUDY , Right share pct").encode(),
+    "title, blanks": ("Lung scans, 2020\n,\n\n" + CLEAN.replace("NA,", ",\nNA,") + ",\n").encode(),
+    "padded title": ("Lung scans;;\n" + CLEAN.replace(",", ";").replace("\n", ";\n")).encode(),
+    "sep line": ("sep=;\n" + CLEAN.replace(",", ";")).encode(),
+    "percent signs": CLEAN.replace("5\n", "5 %\n").encode(),
+}
+
+
+def workbook():
+    buffer = io.BytesIO()
+    cells = [
+        ["Lung scans", None],
+        [None, None],
+        ["Study", "right_share_pct"],
+        ["007", 51.5],
+        ["NA", None],
+        ["Bödö", 48.25],
+    ]
+    pd.DataFrame(cells).to_excel(buffer, header=False, index=False)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("form", [*FORMS, "xlsx"])
+def test_a_table_as_a_spreadsheet_saves_it(form):
+    table = tables.parse_table(workbook() if form == "xlsx" else FORMS[form], "t")
+    assert list(table["study"]) == ["007", "NA", "Bödö"]
+    np.testing.assert_array_equal(tables.numbers(table, "right_share_pct"), [51.5, np.nan, 48.25])
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "empty"),
+        ("a;x\n1;1,234\n", "decimals or thousands"),
+        ("a,x\n1,2\n2,high\n", "row 3: x is 'high'"),
+        ("a,X,x\n1,2,3\n", "more than one column"),
+        ("a,b\n1,2\n", "no column 'x'"),
+        ("a,x\n1,2\n2,3,5\n", "row 3 has more cells"),
+    ],
+)
+def test_an_ambiguous_or_wrong_table_names_the_cause(text, words):
+    with pytest.raises(InputError, match=words):
+        tables.numbers(tables.parse_table(text.encode(), "t"), "x")
+
+
+@given(st.text("=+-@'\",;a7é", min_size=1, max_size=8))
+def test_text_never_starts_a_formula_and_reads_back_unchanged(name):
+    file = io.StringIO()
+    output.write_csv([{"study": name, "value": -1.5}], ["study", "value"], file)
+    assert file.getvalue().splitlines()[1].lstrip('"')[0] not in "=+-@" or name.startswith('"')
+    assert tables.parse_table(file.getvalue().encode(), "t").to_numpy().tolist() == [[name, "-1.5"]]

@@ -1,0 +1,52 @@
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from scinti.features import DEFINITIONS_VERSION
+from scinti.features.lung import PERFUSION_INPUTS, SCOTT_INPUTS
+from scinti.models import BUNDLED, bundle, load_model, predict
+from scinti.models.recipes import recipe
+from scinti.result import Result
+
+MANUAL = Path(__file__).parents[2] / "docs" / "models.md"
+
+
+def typical(name):
+    """A study with the median inputs of the bundled model's healthy cases."""
+    model = load_model(name)
+    features = {k: v for net in model.networks for k, v in zip(net.inputs, net.ranges.healthy.tolist(), strict=True)}
+    return Result(study="s", organ=model.card.organ, features=features)
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_a_bundled_model_is_up_to_date_and_as_the_manual_says(name):
+    model = load_model(name)
+    card, stale = model.card, f"run python -m scinti.models.bundle {name}"
+    assert [network.inputs for network in model.networks] == [net.inputs for net in recipe(name).main], stale
+    assert card.definitions == DEFINITIONS_VERSION, stale
+    assert card.simulated
+    assert f"| `{name}` | `{card.target}` | {card.population} |" in MANUAL.read_text()
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_a_study_gets_the_model_that_its_inputs_allow(name):
+    prediction = predict(typical(name))
+    assert (prediction.model, prediction.status, prediction.category) == (name, "ok", None)
+    assert prediction.likelihood_pct < prediction.prevalence_pct
+
+
+def test_a_ventilation_model_refuses_a_perfusion_scan():
+    study = typical("scott")
+    gone = [f"{side}_{name}" for name in set(SCOTT_INPUTS) - set(PERFUSION_INPUTS) for side in ("right", "left")]
+    prediction = predict(replace(study, features=study.features | dict.fromkeys(gone)), model=load_model("scott"))
+    assert "area_ratio" in prediction.error
+
+
+def test_bundling_makes_a_model_of_perfusion_alone(tmp_path):
+    options = ["perfusion", "--cases", "32", "--jobs", "1", "--folder", str(tmp_path)]
+    assert CliRunner().invoke(bundle.main, options, catch_exceptions=False).exit_code == 0
+    model = load_model(tmp_path / "perfusion.safetensors")
+    assert (model.card.simulated, model.card.definitions) == (True, DEFINITIONS_VERSION)
+    assert model.inputs == recipe("perfusion").inputs
