@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+# For a CPU build on Linux: make TORCH_INDEX=https://download.pytorch.org/whl/cpu
+TORCH_INDEX ?=
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+export PATH := $(abspath $(BIN)):$(PATH)
+
+.PHONY: demo test lint samples models docs benchmark
+
+demo: $(READY)
+	$(BIN)/scinti extract sample_images --format table
+	$(BIN)/scinti predict sample_images --format table --report build/demo
+	@echo "The reports are in build/demo/index.html"
+
+test: $(READY)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+samples: $(READY)
+	$(BIN)/python tools/samples.py sample_images
+
+# Simulates, extracts and trains, from a fixed seed. Rerun it whenever a model input changes.
+models: $(READY)
+	$(BIN)/python -m scinti.models.bundle
+
+docs: $(READY)
+	$(BIN)/python tools/feature_docs.py > docs/features.md
+
+benchmark: $(READY)
+	$(BIN)/python benchmarks/archive.py
+	$(BIN)/python benchmarks/training.py
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q torch==2.13.0 $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
+	$(BIN)/pip install -q -e '.[dev]'
+	touch $@

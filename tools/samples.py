@@ -1,0 +1,43 @@
+"""Makes sample_images/: a few small simulated studies. Run by `make samples`."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from scinti.io.dicom_writer import write_study
+from scinti.simulate import chest, kidneys
+from scinti.simulate.chest_spec import ChestSpec, Defect
+from scinti.simulate.cohort import write_labels
+from scinti.simulate.renal_spec import KidneySpec, RenogramSpec, after_captopril
+
+CHESTS = {
+    "vq-normal": ChestSpec(),
+    "vq-embolism": ChestSpec(emboli=(Defect("right-lower"),)),
+    "vq-matrices": ChestSpec(emboli=(Defect("left-upper"),)),
+}
+BASELINE = RenogramSpec(phases=((18, 10.0), (38, 30.0)))  # Few frames keep the files small.
+RENOGRAMS = {
+    "renogram-baseline": BASELINE,
+    "renogram-captopril": replace(BASELINE, left=after_captopril(KidneySpec(), 0.6), traits=("stenosis",)),
+}
+
+
+def main(folder: Path) -> None:
+    rng = np.random.default_rng(0)
+    cases = [chest.simulate(spec, rng, name) for name, spec in CHESTS.items()]
+    cases += [kidneys.simulate(spec, rng, name) for name, spec in RENOGRAMS.items()]
+    for case in cases:
+        home = folder / case.study.name
+        home.mkdir(parents=True, exist_ok=True)
+        if home.name.endswith("matrices"):
+            for image in case.study.acquisitions:
+                np.save(home / f"{image.tracer}_{image.view}.npy", image.counts[0].astype(np.uint16))
+        else:
+            write_study(case.study, home)
+    write_labels(folder, cases)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
