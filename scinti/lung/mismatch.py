@@ -138,6 +138,6 @@ def _largest_mismatch(vq: QuotientMap, lung: Mask) -> dict[str, float]:
     largest = regions == 1 + np.bincount(regions.ravel())[1:].argmax() if count else lung
     return {
         "mismatch_size": largest.sum() / lung.sum() if count else 0.0,
-        "mismatch_depth": 1 - ((1 + 2 * vq.noise) / vq.quotient)[largest].min(),
+        "mismatch_depth": max(1 - ((1 + 2 * vq.noise) / vq.quotient)[largest].min(), 0),
         "mismatch_loss": np.maximum((1 - np.hypot(NORMAL_SPREAD, 2 * noise)) * ventilation - perfusion, 0).sum() / ventilation.sum(),
     }
