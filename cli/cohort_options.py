@@ -2,7 +2,7 @@
 
 import click
 
-from .options import FILE, together
+from .options import FILE, NEW_FOLDER, together
 
 
 def names(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[str]:
@@ -43,10 +43,13 @@ recipe_options = together(
     click.option("--simulated", is_flag=True, help="These are not patients. scinti's own simulations are recognised."),
 )
 
-specificity_option = click.option(
-    "--specificity",
-    type=click.FloatRange(0, 1),
-    default=0.9,
-    show_default=True,
-    help="Report the sensitivity at this specificity.",
+accuracy_options = together(
+    click.option(
+        "--specificity",
+        type=click.FloatRange(0, 1),
+        default=0.9,
+        show_default=True,
+        help="Report the sensitivity at this specificity.",
+    ),
+    click.option("--report", type=NEW_FOLDER, help="Write evaluation.html here, and its figures as SVG."),
 )

@@ -5,21 +5,27 @@ from typing import Any
 
 import click
 
-from .cohort_options import check_recipe, label_options, recipe_options, specificity_option
+from .cohort_options import accuracy_options, check_recipe, label_options, recipe_options
 from .options import NEW_FILE, chosen_format, guard_inputs, output_options
 
 
-@click.command()
+@click.command(short_help="Test a recipe out of sample, beside simpler methods.")
 @recipe_options
 @label_options
 @click.option("--group", metavar="COLUMN", help="Also leave out one site at a time; `camera` needs no column.")
 @click.option("--folds", type=click.IntRange(2), default=5, show_default=True, help="Folds of the cross-validation.")
 @click.option("--repeats", type=click.IntRange(1), default=5, show_default=True, help="Times that it is repeated.")
-@specificity_option
+@accuracy_options
 @click.option("--save-scores", type=NEW_FILE, help="Write each study's out-of-fold scores here, as CSV.")
 @output_options
 def evaluate(
-    table: Path, labels: Path | None, save_scores: Path | None, output: Path | None, form: str | None, **options: Any
+    table: Path,
+    labels: Path | None,
+    save_scores: Path | None,
+    report: Path | None,
+    output: Path | None,
+    form: str | None,
+    **options: Any,
 ) -> None:
     """Out-of-sample accuracy of a recipe, beside logistic regression and a one-input threshold.
 
@@ -46,4 +52,6 @@ def evaluate(
         evaluation = experiments.evaluate(table, labels, **options)
     if save_scores:
         statistics.write_scores(evaluation, save_scores)
+    if report:
+        statistics.write_report(evaluation, report)
     statistics.write(evaluation.to_dict(), form, output)

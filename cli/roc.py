@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .cohort_options import label_options, names, specificity_option
+from .cohort_options import accuracy_options, label_options, names
 from .options import chosen_format, guard_inputs, output_options
 
 
@@ -15,9 +15,11 @@ from .options import chosen_format, guard_inputs, output_options
 @click.option("--reverse", metavar="A,B", multiple=True, callback=names, help="Scores whose low values mean positive.")
 @click.option("--probabilities", is_flag=True, help="The scores are likelihoods: add calibration and categories.")
 @label_options
-@specificity_option
+@accuracy_options
 @output_options
-def roc(table: Path, labels: Path | None, output: Path | None, form: str | None, **options: Any) -> None:
+def roc(
+    table: Path, labels: Path | None, report: Path | None, output: Path | None, form: str | None, **options: Any
+) -> None:
     """ROC areas of any score columns, and tests between them.
 
     \b
@@ -32,4 +34,7 @@ def roc(table: Path, labels: Path | None, output: Path | None, form: str | None,
 
     from . import statistics
 
-    statistics.write(experiments.roc(table, labels, **options).to_dict(), form, output)
+    accuracy = experiments.roc(table, labels, **options)
+    if report:
+        statistics.write_report(accuracy, report)
+    statistics.write(accuracy.to_dict(), form, output)

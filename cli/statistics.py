@@ -1,23 +1,22 @@
 """Writes what `evaluate` and `roc` found."""
 
-import csv
-import io
 import json
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
+from rich import box
 from rich.console import Console
+from rich.table import Table
 
-from scinti.io.atomic import replacing
-from scinti.io.tables import protect
-
-from .statistics_tables import Summary, against_first, tables
+from scinti.io.output import opened, write_csv
+from scinti.stats.tables import Summary, against_first, preamble, tables
 
 if TYPE_CHECKING:
     from scinti.models.evaluation import Evaluation
+    from scinti.stats.accuracy import Accuracy
 
 FILE_WIDTH = 120
 
@@ -25,18 +24,20 @@ FILE_WIDTH = 120
 def write(summary: Summary, form: str, output: Path | None) -> None:
     for note in summary["notes"]:
         click.echo(note, err=True)
-    if form == "json":
-        text = json.dumps(summary, indent=2, allow_nan=False) + "\n"
-    elif form == "csv":
-        text = _csv(_rows(summary))
-    else:
-        at_terminal = output is None and Console().is_terminal
-        console = Console(width=None if at_terminal else FILE_WIDTH, force_terminal=at_terminal, markup=False)
-        with console.capture() as captured:
-            for table in tables(summary):
-                console.print(table, highlight=False)
-        text = "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())
-    _put(text, output)
+    with opened(output) as file:
+        if form == "json":
+            file.write(json.dumps(summary, indent=2, allow_nan=False) + "\n")
+        elif form == "csv":
+            rows = list(_rows(summary))
+            write_csv(rows, list(rows[0]), file)
+        else:
+            _print(summary, file)
+
+
+def write_report(found: "Evaluation | Accuracy", folder: Path) -> None:
+    from scinti.report.evaluation import write_evaluation
+
+    click.echo(f"The report is {write_evaluation(folder, found)}", err=True)
 
 
 def write_scores(evaluation: "Evaluation", path: Path) -> None:
@@ -51,7 +52,9 @@ def write_scores(evaluation: "Evaluation", path: Path) -> None:
             columns |= {front + side + name.removeprefix(side): values.tolist() for name, values in methods.items()}
     if evaluation.cohort.simulated:
         columns["simulated"] = [1] * len(evaluation.studies)
-    _put(_csv(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)), path)
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    with opened(path) as file:
+        write_csv(rows, list(columns), file)
 
 
 def _rows(summary: Summary) -> Iterator[dict[str, Any]]:
@@ -79,17 +82,14 @@ def _rows(summary: Summary) -> Iterator[dict[str, Any]]:
             }
 
 
-def _csv(rows: Iterable[dict[str, Any]]) -> str:
-    rows = list(rows)
-    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([protect(c) if isinstance(c, str) else c for c in r] for r in lines)
-    return text.getvalue()
-
-
-def _put(text: str, output: Path | None) -> None:
-    if output is None:
-        click.echo(text, nl=False)
-        return
-    with replacing(output) as draft:
-        draft.write_text(text, encoding="utf-8")
+def _print(summary: Summary, file: TextIO) -> None:
+    console = Console(file=file, width=None if file.isatty() else FILE_WIDTH, markup=False, highlight=False)
+    for sentence in preamble(summary):
+        console.print(sentence, end="\n\n")
+    for each in tables(summary):
+        table = Table(title=each.title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, min_width=78)
+        for k, heading in enumerate(each.headings):
+            table.add_column(heading, justify="right" if k else "left", overflow="fold")
+        for row in each.rows:
+            table.add_row(*row)
+        console.print(table)

@@ -49,7 +49,7 @@ def write_capture(path: Path, rgb: NDArray[np.uint8], source: Path, organ: Organ
         for keyword in (*_REQUIRED.split(), *(k for k in _OPTIONAL.split() if k in original)):
             setattr(capture, keyword, text(original, keyword))
         capture.Modality = "NM"
-        capture.PatientOrientation = None  # A screen of several views has none.
+        capture.PatientOrientation = []  # A screen of several views has none.
         capture.BodyPartExamined = BODY_PARTS[organ]
         capture.BurnedInAnnotation = "NO"
         with replacing(path) as draft:

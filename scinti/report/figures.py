@@ -21,10 +21,12 @@ class Picture:
     height_in: float
     draw: Callable[[FigureBase], None]
 
-    def encoded(self, form: str = "png") -> bytes:
+    def encoded(self, form: str = "png", footnote: str | None = None) -> bytes:
         with style.styled():
             figure = Figure(figsize=(WIDTH_IN, self.height_in), layout="constrained")
             self.draw(figure)
+            if footnote:
+                figure.supxlabel(footnote, x=0.99, ha="right", size=7, color=style.NEUTRAL)
             return style.encoded(figure, form)
 
     def url(self, form: str = "png") -> str:

@@ -12,11 +12,12 @@ from ..io.output import opened
 from ..study import Side
 from . import style
 
-INDEX = "index.html"
+INDEX, EVALUATION = "index.html", "evaluation.html"
 
 
 def page_name(study: str) -> str:
-    return f"{study}{'.study' * (study.casefold() == 'index')}.html"
+    name = f"{study}.html"
+    return f"{study}.study.html" if name.casefold() in (INDEX, EVALUATION) else name
 
 
 def render(path: Path, template: str, **context: object) -> Path:

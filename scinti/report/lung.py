@@ -3,7 +3,6 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
-from matplotlib.lines import Line2D
 
 from ..lung import LungAnalysis
 from ..lung.mismatch import QuotientMap
@@ -57,13 +56,4 @@ def _quotient(ax: Axes, quotient: QuotientMap) -> None:
     ax.set_title("Ventilation over perfusion, from behind")
     bar = ax.figure.colorbar(picture, cax=ax.inset_axes((1.02, 0, 0.035, 1)))
     bar.set_ticks(np.log(QUOTIENT_TICKS).clip(-limit, limit).tolist(), labels=[f"{tick:g}" for tick in QUOTIENT_TICKS])
-    keys = [Line2D([], [], color="black", linestyle=line, linewidth=1.1, label=k) for k, line in DEFECT_LINES.items()]
-    ax.legend(
-        handles=keys,
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        ncols=3,
-        columnspacing=0.8,
-        handlelength=1.6,
-        borderaxespad=0.1,
-    )
+    style.key_below(ax, {kind: (line, 1.1) for kind, line in DEFECT_LINES.items()}, "black")

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
-from matplotlib.lines import Line2D
 
 from ..renal import RenalAnalysis
-from ..study import Side, View
+from ..study import SIDES_FROM_BEHIND, Side, View
 from . import style
 
 MINUTES = 20  # Those in which PAT is sought.
@@ -35,14 +34,7 @@ def draw_curves(ax: Axes, analysis: RenalAnalysis) -> None:
         kidney, colour = curves.of(side), style.COLOURS[side]
         ax.plot(minutes, kidney.kidney, color=colour, linewidth=1.4, label=f"{side.name.capitalize()} kidney")
         if kidney.cortex is not None:
-            ax.plot(
-                minutes,
-                kidney.cortex,
-                color=colour,
-                linewidth=0.9,
-                linestyle="--",
-                label=f"{side.name.capitalize()} cortex",
-            )
+            ax.plot(minutes, kidney.cortex, "--", color=colour, linewidth=0.9, label=f"{side.name.capitalize()} cortex")
         if isinstance(tmax := analysis.values[f"{side}_tmax_min"], float | int):
             ax.plot(
                 tmax, np.interp(tmax, minutes, kidney.kidney), "o", color=colour, markeredgecolor="white", markersize=7
@@ -76,20 +68,11 @@ def draw_minutes(figure: FigureBase, analysis: RenalAnalysis) -> None:
     for index in range(len(tiles)):
         y, x = np.multiply(divmod(index, MINUTES_PER_ROW), (height, width))
         ax.text(x + 0.04 * width, y + 0.04 * height, str(index + 1), va="top", size=7)
-        for side, at, align in zip(style.SIDES_FROM_BEHIND, (0.02, 0.96), ("left", "right"), strict=True):
+        for side, at, align in zip(SIDES_FROM_BEHIND, (0.02, 0.96), ("left", "right"), strict=True):
             if analysis.values[f"{side}_pat_min"] == index + 1:
                 tag = {"facecolor": style.COLOURS[side], "edgecolor": "none", "pad": 1}
-                ax.text(
-                    x + at * width,
-                    y + 0.93 * height,
-                    f"PAT {side.name[0]}",
-                    color="white",
-                    size=6,
-                    weight="bold",
-                    ha=align,
-                    va="bottom",
-                    bbox=tag,
-                )
+                font = {"color": "white", "size": 6, "weight": "bold", "ha": align, "va": "bottom"}
+                ax.text(x + at * width, y + 0.93 * height, f"PAT {side.name[0]}", font, bbox=tag)
     ax.set_title("One-minute images, posterior: the patient's left is on the left", loc="left")
 
 
@@ -120,5 +103,4 @@ def _regions(ax: Axes, analysis: RenalAnalysis) -> None:
     ax.set_title("Regions on the uptake image, posterior")
     lines = {"kidney": ("-", 1.2), "pelvis": REGION_LINES["pelvis"], "background": REGION_LINES["background"]}
     lines |= {name: (line, 0.8) for name, line in UNSIDED_LINES.items()}
-    keys = [Line2D([], [], color=style.NEUTRAL, linestyle=s, linewidth=w, label=name) for name, (s, w) in lines.items()]
-    ax.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, columnspacing=0.8, borderaxespad=0.1)
+    style.key_below(ax, lines, style.NEUTRAL)

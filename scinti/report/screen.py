@@ -35,7 +35,7 @@ def _pixels(sheet: Sheet) -> NDArray[np.uint8]:
     heights = [LINE_IN * (len(remarks) + 1), *(picture.height_in for picture in shown), LINE_IN * (half + 2)]
     with style.styled(), warnings.catch_warnings(action="ignore"):  # A name may have letters that the font lacks.
         figure = Figure(figsize=(WIDTH_IN, sum(heights)), dpi=style.DPI, layout="constrained")
-        head, *bodies, foot = figure.subfigures(len(heights), 1, height_ratios=heights)
+        head, *bodies, foot = figure.subfigures(len(heights), 1, squeeze=False, height_ratios=heights)[:, 0]
         for row, (text, weight) in enumerate(remarks):
             head.text(0.02, 1 - (row + 1) / (len(remarks) + 1), text, weight=weight, va="center")
         for body, picture in zip(bodies, shown, strict=True):

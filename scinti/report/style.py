@@ -2,6 +2,9 @@
 
 import base64
 import io
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -18,12 +21,13 @@ NOTICE = "scinti is research software. It is not a medical device and claims no 
 DPI = 150
 MARGIN = 0.16  # Around the outlines, as a share of their size: room for what was left out of them.
 TOP_PERCENTILE = 99.5  # Of the outlined counts, so that one hot spot does not wash out the rest.
-SETTINGS = {
+SETTINGS: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 8.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "legend.handlelength": 1.8,
     "text.parse_math": False,  # Names are the user's text.
     "svg.hashsalt": "scinti",
 }
@@ -31,7 +35,7 @@ SETTINGS = {
 Box = tuple[slice, slice]
 
 
-def styled() -> matplotlib.rc_context:  # type: ignore[valid-type]
+def styled() -> AbstractContextManager[None]:
     return matplotlib.rc_context(SETTINGS)
 
 
@@ -68,19 +72,15 @@ def frame(ax: Axes, box: Box) -> None:
 
 
 def mark_sides(ax: Axes, view: View) -> None:
-    for x, label in zip((0.06, 0.94), from_behind(np.array(SIDES_FROM_BEHIND), view), strict=True):
-        side = Side(label)
-        ax.text(
-            x,
-            0.93,
-            side.name[0],
-            color=COLOURS[side],
-            size=12,
-            weight="bold",
-            ha="center",
-            va="center",
-            transform=ax.transAxes,
-        )
+    for x, side in zip((0.06, 0.94), map(Side, from_behind(np.array(SIDES_FROM_BEHIND), view)), strict=True):
+        font = {"color": COLOURS[side], "size": 12, "weight": "bold", "ha": "center", "va": "center"}
+        ax.text(x, 0.93, side.name[0], font, transform=ax.transAxes)
+
+
+def key_below(ax: Axes, lines: Mapping[str, tuple[str, float]], colour: str) -> None:
+    """What each kind of line, given as its style and width, outlines."""
+    keys = [ax.plot([], [], color=colour, ls=line, lw=width, label=name)[0] for name, (line, width) in lines.items()]
+    ax.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, columnspacing=0.8, borderaxespad=0.1)
 
 
 def trace(ax: Axes, mask: Mask, colour: str, style: str = "-", width: float = 1.1) -> None:

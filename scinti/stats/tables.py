@@ -1,19 +1,33 @@
 """The readable form of what `evaluate` and `roc` found. The JSON has more."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
-
-from rich import box
-from rich.table import Table
 
 Summary = dict[str, Any]  # From `Evaluation.to_dict` or `Accuracy.to_dict`.
 
 
-def tables(summary: Summary) -> Iterator[Table | str]:
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def preamble(summary: Summary) -> list[str]:
+    if "recipe" not in summary:
+        return []
+    simulated = summary["simulated"]
+    chosen = ", ".join(f"{name} ({n} folds)" for name, n in list(summary["threshold_inputs"].items())[:4])
+    return [
+        f"Recipe {summary['recipe']} on {summary['studies']} {'simulated ' * simulated}studies."
+        + " Simulated figures say nothing of accuracy in patients." * simulated,
+        f"The threshold chose {chosen}.",
+    ]
+
+
+def tables(summary: Summary) -> Iterator[Table]:
     """The first section in full, and of the others the areas."""
-    if "recipe" in summary:
-        yield f"Recipe {summary['recipe']} on {summary['studies']} {'simulated ' * summary['simulated']}studies."
-        yield "Simulated figures say nothing of accuracy in patients.\n" if summary["simulated"] else ""
     yield _areas(summary)
     if summary["pairs"]:
         yield _pairs(summary)
@@ -24,8 +38,6 @@ def tables(summary: Summary) -> Iterator[Table | str]:
     if summary.get("readers"):
         yield _readers(summary)
     yield from map(_areas, summary.get("sections", ()))
-    if chosen := summary.get("threshold_inputs"):
-        yield "The threshold chose " + ", ".join(f"{name} ({n} folds)" for name, n in list(chosen.items())[:4]) + "."
 
 
 def against_first(section: Summary, name: str) -> Summary:
@@ -115,12 +127,7 @@ def _readers(section: Summary) -> Table:
 
 
 def _table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, min_width=78)
-    for k, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if k else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*row)
-    return table
+    return Table(title, headings, list(rows))
 
 
 def _n(value: float | None, digits: int = 3) -> str:

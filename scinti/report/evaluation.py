@@ -1,0 +1,63 @@
+"""The page of `evaluate` and `roc`, with each figure also in a file of its own."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..io.atomic import replacing
+from ..stats.accuracy import Accuracy
+from ..stats.tables import preamble, tables
+from ..study import Floats
+from . import accuracy as drawing
+from .figures import Picture
+from .html import EVALUATION, render
+from .style import data_url
+
+if TYPE_CHECKING:
+    from ..models.evaluation import Evaluation
+
+MOST_INPUTS = 60  # Beyond that the figure is too long to read.
+
+
+def write_evaluation(folder: Path, found: "Evaluation | Accuracy") -> Path:
+    summary, figures = found.to_dict(), []
+    for name, picture in _pictures(found).items():
+        svg = picture.encoded("svg", "Simulated studies" if summary.get("simulated") else None)
+        with replacing(folder / f"{name}.svg") as draft:
+            draft.write_bytes(svg)
+        figures.append((picture.alt, data_url(svg, "svg")))
+    sentences = [*preamble(summary), *summary["notes"]]
+    return render(folder / EVALUATION, "evaluation.html", sentences=sentences, figures=figures, tables=tables(summary))
+
+
+def _pictures(found: "Evaluation | Accuracy") -> dict[str, Picture]:
+    if isinstance(found, Accuracy):
+        panels, title = {"": found}, "ROC curves"
+    else:
+        validation = found.sections[0].validation
+        panels = {f"{s.target}, {s.cases}": s.accuracy for s in found.sections if s.validation == validation}
+        title = f"ROC curves, out of sample ({validation})"
+    main = next(iter(panels.values()))
+    height_in = 3.6 if len(panels) < drawing.ROC_COLUMNS else 2.6 * drawing.rows_for(len(panels), drawing.ROC_COLUMNS)
+    pictures = {
+        "roc": Picture(title, height_in, partial(drawing.draw_rocs, panels=panels)),
+        "predictive-values": Picture("Predictive values", 2.6, partial(drawing.draw_predictive_values, accuracy=main)),
+    }
+    if main.calibration:
+        pictures["calibration"] = Picture("Calibration", 2.9, partial(drawing.draw_calibration, accuracy=main))
+    if not isinstance(found, Accuracy):
+        inputs = _by_outcome(found)
+        title = f"{'Each input' if len(inputs) == len(found.inputs) else f'The first {len(inputs)} inputs'} by outcome"
+        height_in = 0.3 + 1.4 * drawing.rows_for(len(inputs), drawing.INPUT_COLUMNS)
+        pictures["inputs"] = Picture(title, height_in, partial(drawing.draw_inputs, inputs=inputs))
+    return pictures
+
+
+def _by_outcome(evaluation: "Evaluation") -> dict[str, tuple[Floats, Floats]]:
+    """An input of one lung goes by that lung's outcome, where the labels give it."""
+    labels, target = evaluation.labels, evaluation.cohort.recipe.target
+    groups = {}
+    for name, values in list(evaluation.inputs.items())[:MOST_INPUTS]:
+        own = labels.get(f"{name.partition('_')[0]}_{target}", labels[target])
+        groups[name] = values[own == 0], values[own == 1]
+    return groups
