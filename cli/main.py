@@ -1,5 +1,6 @@
 """The command group. A subcommand's file imports the library only when it runs, so `--help` is instant."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -21,6 +22,8 @@ class Commands(click.Group):
         return getattr(import_module(f".{cmd_name}", __package__), cmd_name) if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows a pipe's own encoding lacks most letters.
+            sys.stdout.reconfigure(encoding="utf-8", errors="replace")
         try:
             return super().invoke(ctx)
         except ScintiError as error:

@@ -25,7 +25,8 @@ def recognises(path: Path, head: bytes) -> bool:
 
 def read(path: Path) -> dict[str, Floats]:
     table = tables.read_table(path)
-    return {name: tables.numbers(table, name) for name in table.columns if name.endswith(("_s", "_cps", "_mm"))}
+    columns = {name: tables.numbers(table, name) for name in table.columns if name.endswith(("_s", "_cps", "_mm"))}
+    return {name: values for name, values in columns.items() if not np.isnan(values).all()}
 
 
 def write(path: Path, columns: Mapping[str, Floats]) -> None:

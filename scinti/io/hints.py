@@ -71,7 +71,8 @@ class Manifest:
         files, studies = defaultdict(list), {}
         for number, row in table.to_dict("index").items():
             try:
-                hints = Hints.parse({name: cell for name, cell in row.items() if name in _PARSERS})
+                filled = (name for name, cell in row.items() if name == "study" or cell.lower() not in tables.NO_VALUE)
+                hints = Hints.parse({name: row[name] for name in filled if name in _PARSERS})
                 if row.get("file"):
                     files[_locate(row["file"], places, roots)].append(hints)
                 elif hints.study:

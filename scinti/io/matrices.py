@@ -127,7 +127,7 @@ def _nifti_header(path: Path) -> tuple[tuple[int, int, int], tuple[float, float]
 
 def _text(data: bytes) -> NDArray[np.float64]:
     lines = [line.replace('"', "").strip(" \r") for line in tables.decode(data, "the file").splitlines()]
-    lines = [line for line in lines if re.search(r"\d", line) and not line.startswith("#")]
+    lines = [line for line in lines if re.search(r"\d", line) and not line.startswith("# ")]
     delimiter = next((mark for mark in ";\t|," if mark in lines[len(lines) // 2]), None)
     rows = [[cell.strip().replace(",", ".") for cell in line.rstrip(delimiter).split(delimiter)] for line in lines]
     while rows and len(rows[0]) < MIN_SIDE_PX:  # A title.

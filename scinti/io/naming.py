@@ -9,6 +9,7 @@ from pathlib import Path
 from .grouping import is_stray
 from .plan import Plan
 from .scan import stem
+from .tables import plain_name
 from .walk import natural
 
 
@@ -53,4 +54,4 @@ def _names(plan: Plan, home: Path, shared: bool) -> tuple[str, str]:
         above = root.name if inside else home.parent.name
     # A name that is not valid Unicode could not be written to a table.
     short, long = ("/".join(filter(None, p)).encode(errors="replace").decode() for p in (parts, [above, *parts]))
-    return short or "study", long or "study"
+    return plain_name(short) or "study", plain_name(long) or "study"

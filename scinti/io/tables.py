@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import sys
+import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,10 +21,17 @@ MAX_TABLE_BYTES = 1 << 30  # Several times the output for the largest published 
 DELIMITERS = ",;\t|"
 HEADER_SEARCH_ROWS = 30
 KEY_COLUMNS = {"study", "file", "start_s"}
+NAME_COLUMNS = {"study", "patient"}
 NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "."}
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = re.compile(r"[+-]?[\d.,]+")
-_THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_PLAIN = re.compile(r"(?:-?\d+(?:\.\d+)?(?:e[+-]\d\d)?)?")
+_WITH_MARK = {  # By decimal mark. The other mark, a space or an apostrophe may part the thousands.
+    mark: re.compile(
+        rf"(?i)[+-]?(?:[1-9]\d{{0,2}}(?:[{other}\s']\d{{3}})+|\d+|(?=.\d))(?:[{mark}]\d*)?(?:e[+-]?\d\d?)?"
+    )
+    for mark, other in (".,", ",.")
+}
 
 
 def protect(text: str) -> str:
@@ -34,6 +42,11 @@ def protect(text: str) -> str:
 def column_name(text: str) -> str:
     """A heading as scinti spells it: `Right Embolism` is `right_embolism`."""
     return re.sub(r"[\s\-]+", "_", text.strip().lower())
+
+
+def plain_name(text: str) -> str:
+    """One spelling for what looks alike: ü is two characters in a macOS folder's name, and one in a spreadsheet."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def read_table(path: Path | str) -> "pd.DataFrame":
@@ -71,7 +84,10 @@ def parse_table(data: bytes, name: str) -> "pd.DataFrame":
     padded = [(row + [""] * len(headings))[: len(headings)] for row in body.values()]
     table = pd.DataFrame(padded, index=list(body), columns=headings, dtype=object)
     table = table.loc[:, [bool(heading) for heading in headings]]
+    for heading in NAME_COLUMNS & set(headings):
+        table[heading] = table[heading].map(plain_name).astype(object)
     table.attrs["name"] = name
+    table.attrs["decimal_commas"] = any("," in c and list(_readings(c)) == [","] for row in padded for c in row)
     return table
 
 
@@ -84,22 +100,34 @@ def column(table: "pd.DataFrame", heading: str) -> "pd.Series":
 
 
 def numbers(table: "pd.DataFrame", heading: str) -> Floats:
-    """A column as numbers, NaN where blank. Decimal commas and a trailing % are understood."""
-    cells = {row: str(cell).removesuffix("%").strip().replace("−", "-") for row, cell in column(table, heading).items()}
-    commas = [cell for cell in cells.values() if "," in cell]
-    decimal_comma = not all(_THOUSANDS_OR_DECIMALS.fullmatch(cell) for cell in commas)
+    """A column as numbers, NaN where blank. Decimal commas, thousands marks and a trailing % are understood."""
+    cells = column(table, heading)
+    usual = "," if table.attrs.get("decimal_commas") else "."
+    if usual == "." and all(_PLAIN.fullmatch(str(cell)) for cell in cells):
+        return np.array([float(cell or "nan") for cell in map(str, cells)])  # Far quicker, for an archive's table.
+    readings = [_readings(str(cell)) for cell in cells]
+    # Whether 1,250 is decimals or thousands, the column's other cells tell.
+    marks = {mark for each in readings if len(each) == 1 for mark in each}
     values = []
-    for row, cell in cells.items():
-        where = f"{table.attrs.get('name', 'the table')}, row {row}: {heading} is {cell!r}"
-        if "," in cell and not decimal_comma:
-            raise InputError(f"{where}, which may be decimals or thousands; write it with a decimal point alone")
-        try:
-            values.append(np.nan if cell.lower() in NO_VALUE else float(cell.replace(",", ".").replace("_", "?")))
-        except ValueError:
-            raise InputError(f"{where}, which is not a number; correct it or leave it blank") from None
-        if np.isinf(values[-1]):
-            raise InputError(f"{where}, which is not finite; correct it or leave it blank")
+    for row, cell, each in zip(cells.index, cells, readings, strict=True):
+        told = marks or {usual} & set(str(cell))
+        possible = {each[mark] for mark in told} if len(each) == 2 and told else set(each.values())
+        if len(possible) != 1:
+            cause = "may be decimals or thousands" if possible else "is not a number"
+            remedy = "write it with a decimal point alone" if possible else "correct it or leave it blank"
+            where = f"{table.attrs.get('name', 'the table')}, row {row}"
+            raise InputError(f"{where}: {heading} is {cell!r}, which {cause}; {remedy}")
+        values += possible
     return np.array(values, dtype=float)
+
+
+def _readings(cell: str) -> dict[str, float]:
+    """The cell's value under each decimal mark that fits it."""
+    text = cell.removesuffix("%").strip().replace("−", "-")
+    if text.lower() in NO_VALUE:
+        return dict.fromkeys(_WITH_MARK, np.nan)
+    fitting = (mark for mark, pattern in _WITH_MARK.items() if pattern.fullmatch(text))
+    return {mark: float(re.sub(rf"[^\w{mark}+-]", "", text).replace(",", ".")) for mark in fitting}
 
 
 def decode(data: bytes, name: str) -> str:

@@ -50,3 +50,10 @@ def test_a_bad_manifest_names_its_row_and_the_remedy(tmp_path, table, words):
     (tmp_path / "m.csv").write_text(table)
     with pytest.raises(scinti.InputError, match=words):
         scinti.load(tmp_path, manifest=tmp_path / "m.csv")
+
+
+def test_na_is_a_blank_but_for_a_studys_name(tmp_path):
+    save(dicom(image()), tmp_path / "a.dcm")
+    (tmp_path / "m.csv").write_text("file,study,view,pixel_mm\na.dcm,NA,NA,NA\n")
+    (study,) = scinti.load(tmp_path, manifest=tmp_path / "m.csv")
+    assert (study.name, study.acquisitions[0].view) == ("NA", "posterior")

@@ -1,4 +1,5 @@
 import io
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ FORMS = {
     "title, blanks": ("Lung scans, 2020\n,\n\n" + CLEAN.replace("NA,", ",\nNA,") + ",\n").encode(),
     "padded title": ("Lung scans;;\n" + CLEAN.replace(",", ";").replace("\n", ";\n")).encode(),
     "sep line": ("sep=;\n" + CLEAN.replace(",", ";")).encode(),
+    "macOS letters": unicodedata.normalize("NFD", CLEAN).encode(),
     "percent signs": CLEAN.replace("5\n", "5 %\n").encode(),
 }
 
@@ -50,6 +52,8 @@ def test_a_table_as_a_spreadsheet_saves_it(form):
     [
         ("", "empty"),
         ("a;x\n1;1,234\n", "decimals or thousands"),
+        ("a;x\n0,5;1.234\n", "decimals or thousands"),
+        ("a,x\n1,inf\n", "not a number"),
         ("a,x\n1,2\n2,high\n", "row 3: x is 'high'"),
         ("a,X,x\n1,2,3\n", "more than one column"),
         ("a,b\n1,2\n", "no column 'x'"),
@@ -59,6 +63,21 @@ def test_a_table_as_a_spreadsheet_saves_it(form):
 def test_an_ambiguous_or_wrong_table_names_the_cause(text, words):
     with pytest.raises(InputError, match=words):
         tables.numbers(tables.parse_table(text.encode(), "t"), "x")
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,250.5", "1,250"], [1250.5, 1250]),
+        (["1.250", "980,5", "2 500,5"], [1250, 980.5, 2500.5]),
+        (["1,250", "0,5", "-2,5E-2"], [1.25, 0.5, -0.025]),
+        (["1.250", "980", ".5"], [1.25, 980, 0.5]),
+        (["1.5", "2,5"], [1.5, 2.5]),
+    ],
+)
+def test_a_column_tells_its_own_decimal_mark(cells, values):
+    text = "study;x\n" + "".join(f"s;{cell}\n" for cell in cells)
+    assert tables.numbers(tables.parse_table(text.encode(), "t"), "x").tolist() == values
 
 
 @given(st.text("=+-@'\",;a7é", min_size=1, max_size=8))
