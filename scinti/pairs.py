@@ -11,20 +11,11 @@ from .io import formats, tables
 from .io.plan import Plan
 from .io.results import read_results
 from .pipeline import Findings, examine
+from .renal.comparison import COMPARED
 from .result import Result
 from .study import Side, Study
 
 ROLES = ("baseline", "captopril")
-COMPARED = (
-    "function_pct",
-    "tmax_min",
-    "min20_max",
-    "cortex_tmax_min",
-    "cortex_min20_max",
-    "grade",
-    "pat_min",
-    "ptt_min",
-)
 _CELLS = (*ROLES, "change", "criterion")
 COLUMNS = (
     *(*ROLES, "status", "error", "flags", "probability", "reason"),

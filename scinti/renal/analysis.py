@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..errors import AnalysisError
 from ..result import Analysis, Flag, Roi
-from ..study import Acquisition, Floats, Labels, Settings, Side, Study, View
-from . import anatomy, blood, corrections, motion, outlines
+from ..study import Acquisition, Floats, Labels, Mask, Settings, Side, Study, View
+from . import anatomy, background, blood, corrections, motion, outlines
 from .body import Body, arrival_s, find_body
 from .clock import Window
 from .curves import Curves
 from .drainage import MINUTE_S
+from .gain import QUICK_S, gain_in
 from .parameters import measure
 from .regions import RING_MM, Filling, Regions, find_bladder, regions_around
 from .sampling import sample
@@ -52,7 +53,15 @@ class RenalAnalysis(Analysis):
 
 def analyse_curves(curves: Curves, settings: Settings = Settings()) -> RenalAnalysis:  # noqa: B008 (it is frozen)
     """The features of curves that are already corrected for background and decay."""
-    return _analysis(curves, settings, (), {}, None)
+    measured = measure(curves, settings)
+    return RenalAnalysis(
+        values=measured.values,
+        flags=measured.flags,
+        rois={},
+        curves=curves,
+        time_zero_s=measured.time_zero_s,
+        uptake_window_s=measured.uptake_window_s,
+    )
 
 
 def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> RenalAnalysis:
@@ -80,7 +89,7 @@ def _analyse_images(study: Study, posterior: Acquisition, series: Series, edits:
     require_uptake_phase(arrived.clock)
     body = find_body(arrived)
     heart = edits["heart"] > 0 if "heart" in edits else blood.find_heart(arrived, body)
-    series = series.since(blood.peak_s(series.clock, series.curve(heart.astype(float))))
+    series = series.since(blood.peak_s(series.clock, series.curve(heart)))
     require_uptake_phase(series.clock)
     shifts_mm = motion.find_shifts_mm(series, body)
     series = motion.undo(series, shifts_mm)
@@ -93,21 +102,29 @@ def _analyse_images(study: Study, posterior: Acquisition, series: Series, edits:
 
     anterior = _anterior(study, posterior)
     motion_mm = None if posterior.pixel_mm is None else np.hypot(*shifts_mm.T)
-    curves = sample(series, body, filling, regions, anterior and motion.undo(anterior, shifts_mm), motion_mm)
+    backgrounds = background.find_backgrounds(series, regions)
+    flags += background.flags(backgrounds)
+    curves = sample(
+        series, body, filling, regions, backgrounds, anterior and motion.undo(anterior, shifts_mm), motion_mm
+    )
     images = dict.fromkeys(("kidneys", "cortex", "background"), series.image(UPTAKE_S))
     images |= {"pelvis": filling.draining, "bladder": filling.draining, "heart": arrived.image(blood.FIRST_PASS_S)}
+    analysis = analyse_curves(curves, study.settings)
+    if "kidneys" not in edits:  # What proves not to function was no kidney.
+        working = {side: own for side, own in regions.kidneys.items() if analysis.values[f"{side}_function_pct"]}
+        regions = replace(regions, kidneys=working)
     rois = {name: Roi(m, images[name], posterior.pixel_mm) for name, m in corrections.to_labels(regions).items()}
-    return _analysis(curves, study.settings, tuple(flags), rois, series)
+    return replace(analysis, flags=(*flags, *analysis.flags), rois=rois, _series=series)
 
 
 def _draw(
-    series: Series, body: Body, filling: Filling, heart: "np.ndarray", edits: Mapping[str, Labels]
+    series: Series, body: Body, filling: Filling, heart: Mask, edits: Mapping[str, Labels]
 ) -> tuple[Regions, list[Flag]]:
-    flags = [Flag("regions_corrected", f"Corrected regions are used: {', '.join(edits)}.")] if edits else []
+    flags: list[Flag] = []
     if "kidneys" in edits:
         kidneys = {side: mask for side in Side if (mask := edits["kidneys"] == side).any()}
     else:
-        quick = outlines.gain_in(series, body, outlines.QUICK_S)
+        quick = gain_in(series, body, QUICK_S)
         kidneys = outlines.find_kidneys(series, body, quick)
         if not kidneys:
             raise AnalysisError(
@@ -133,18 +150,3 @@ def _anterior(study: Study, posterior: Acquisition) -> Series | None:
     if anterior is None or anterior.counts.shape != posterior.counts.shape or anterior.pixel_mm != posterior.pixel_mm:
         return None
     return Series.of(anterior) if np.array_equal(anterior.duration_s, posterior.duration_s) else None
-
-
-def _analysis(
-    curves: Curves, settings: Settings, flags: tuple[Flag, ...], rois: Mapping[str, Roi], series: Series | None
-) -> RenalAnalysis:
-    measured = measure(curves, settings)
-    return RenalAnalysis(
-        values=measured.values,
-        flags=flags + measured.flags,
-        rois=rois,
-        curves=curves,
-        time_zero_s=measured.time_zero_s,
-        uptake_window_s=measured.uptake_window_s,
-        _series=series,
-    )

@@ -8,7 +8,8 @@ from ..errors import AnalysisError
 from ..result import Flag
 from ..study import Acquisition, Mask, Side
 from .body import Body
-from .outlines import Gain, gain_in, opposite
+from .gain import MIN_SIGNIFICANCE, SLOW_S, Gain, gain_in
+from .outlines import opposite
 from .regions import RING_MM, Regions
 from .series import Series
 
@@ -22,6 +23,7 @@ MAX_BREADTH_WIDTHS = 0.32
 BRIDGE_SHARE = 0.3  # Of the fainter kidney's gain, across the spine.
 STRAY_SHARE = 0.15  # Of the clearest kidney's gain.
 BEFORE_URINE_S = (55.0, 100.0)
+HIDDEN_SHARE = 0.15  # A kidney this bright beside the other has about 8 % of the function, and must not pass unseen.
 LATE_UPTAKE_S = (300.0, 600.0)  # Ends before bile collects.
 LATE_SIGNIFICANCE = 8.0
 
@@ -86,7 +88,7 @@ def outline_flags(series: Series, body: Body, quick: Gain, kidneys: Mapping[Side
     heights = [float(quick.blobs[kidney].max()) for kidney in kidneys.values()]
     both = np.any(list(kidneys.values()), axis=0)
     midline = int(np.abs(body.off_centre[0]).argmin())
-    bridge = both.any(axis=1) & (quick.significance[:, midline] > 0.0 + 5)
+    bridge = both.any(axis=1) & (quick.significance[:, midline] > MIN_SIGNIFICANCE)
     if (quick.blobs[bridge, midline] > BRIDGE_SHARE * min(heights)).any():
         yield Flag("fused_kidneys", "Kidney tissue crosses the midline, as in a horseshoe kidney.", review=True)
 
@@ -97,8 +99,16 @@ def outline_flags(series: Series, body: Body, quick: Gain, kidneys: Mapping[Side
         if early.summit(quick.core(stray) & elsewhere):
             message = "Tracer is also taken up outside the outlines, as by an ectopic or transplanted kidney."
             yield Flag("uptake_elsewhere", message, review=True)
-    if len(kidneys) == 1 and series.clock.covers(LATE_UPTAKE_S):
-        ((side, kidney),) = kidneys.items()
+    if len(kidneys) == 1:
+        yield from _absence_flags(series, body, *next(iter(kidneys.items())))
+
+
+def _absence_flags(series: Series, body: Body, side: Side, kidney: Mask) -> Iterator[Flag]:
+    """Signs that the kidney opposite the only one found may yet be there."""
+    if gain_in(series, body, SLOW_S).significance[kidney].max() * HIDDEN_SHARE < MIN_SIGNIFICANCE:
+        message = f"Counts are too few to rule out a poorly functioning {side.other} kidney."
+        yield Flag("absence_uncertain", message, review=True)
+    if series.clock.covers(LATE_UPTAKE_S):
         late = gain_in(series, body, LATE_UPTAKE_S)
         if (summit := late.summit(opposite(body, side, kidney))) and late.significance[summit] > LATE_SIGNIFICANCE:
             message = f"Tracer collects late on the {side.other}, in a very poor kidney or in bile."

@@ -53,13 +53,17 @@ class Clock:
         """A parabola fitted around each time, which unlike a mean neither flattens a peak nor lags at the end."""
         offsets = self.middle_s - at_s[:, None]
         # Widened where frames are sparse, so that there are always three within reach.
-        third_nearest = np.sort(np.abs(offsets), axis=1)[:, :3].max(axis=1)
-        offsets = offsets / np.maximum(width_s, third_nearest / 2 + 1e-3)[:, None]
-        weights = self.duration_s * np.exp(-np.minimum(offsets**2 / 2, 50))
-        design = np.stack([np.ones_like(offsets), offsets, offsets**2], axis=1)
-        weighted = design * weights[:, None]
-        normal = weighted @ design.transpose(0, 2, 1) + 1e-9 * np.eye(3)
-        fitted: Floats = np.linalg.solve(normal, (weighted @ rate)[..., None])[:, 0, 0]
+        third = min(2, len(rate) - 1)
+        third_nearest = np.partition(np.abs(offsets), third, axis=1)[:, third]
+        offsets /= np.maximum(width_s, third_nearest / 2 + 1e-3)[:, None]
+        term = self.duration_s * np.exp(-np.minimum(offsets**2 / 2, 50))
+        sums = []
+        for _ in range(5):  # Weighted sums of each power of the offsets, alone and times the rate.
+            sums.append((term.sum(axis=1), term @ rate))
+            term *= offsets
+        moments, products = np.transpose(sums, (1, 2, 0))
+        normal = moments[:, np.add.outer(range(3), range(3))] + 1e-9 * np.eye(3)
+        fitted: Floats = np.linalg.solve(normal, products[:, :3, None])[:, 0, 0]
         return fitted
 
     @cached_property
@@ -71,5 +75,5 @@ class Clock:
 
     def _overlap_s(self, start_s: float | Floats, end_s: float | Floats) -> Floats:
         first, last = self._bridged_s
-        overlap: Floats = np.minimum(last, np.expand_dims(end_s, -1)) - np.maximum(first, np.expand_dims(start_s, -1))
+        overlap: Floats = np.minimum.outer(end_s, last) - np.maximum.outer(start_s, first)
         return np.maximum(overlap, 0)

@@ -9,6 +9,16 @@ from ..result import Flag, Result, Status, status_of
 from ..study import Organ, Side
 from .drainage import NORMAL_MIN20_MAX, NORMAL_TMAX_MIN
 
+COMPARED = (
+    "function_pct",
+    "tmax_min",
+    "min20_max",
+    "cortex_tmax_min",
+    "cortex_min20_max",
+    "grade",
+    "pat_min",
+    "ptt_min",
+)
 FUNCTION_FALL_PCT = 10.0
 SMALL_FUNCTION_FALL_PCT = 5.0
 TMAX_RISE_MIN = 2.0
@@ -85,16 +95,7 @@ def _changes(
     baseline: Mapping[str, float | None], captopril: Mapping[str, float | None], side: Side
 ) -> tuple[Change, ...]:
     changes = []
-    for feature in (
-        "function_pct",
-        "tmax_min",
-        "min20_max",
-        "cortex_tmax_min",
-        "cortex_min20_max",
-        "grade",
-        "pat_min",
-        "ptt_min",
-    ):
+    for feature in COMPARED:
         before, after = baseline.get(f"{side}_{feature}"), captopril.get(f"{side}_{feature}")
         change = Change(feature=feature, baseline=before, captopril=after, change=None)
         if before is not None and after is not None:

@@ -9,6 +9,9 @@ from scipy import ndimage
 from ..study import Floats, Mask
 
 Point = tuple[float, float]  # Down and across, in mm.
+Pixel = tuple[int, int]
+
+Blur = float | tuple[float, float]  # A Gaussian's sigma in mm; or two, down and across.
 
 HULL_DIRECTIONS = 24
 
@@ -30,23 +33,20 @@ class Grid:
     def pixel_mm2(self) -> float:
         return self.pixel_mm[0] * self.pixel_mm[1]
 
-    def blur(self, image: Floats | Mask, sigma_mm: float) -> Floats:
+    def blur(self, image: Floats | Mask, sigma_mm: Blur) -> Floats:
         """A Gaussian mean of the pixels around each. Its tails are not cut, so it also interpolates."""
         rows, columns = self._kernels(sigma_mm)
-        blurred: Floats = rows @ image @ columns.T
-        return blurred
+        return _product(rows, image, columns.T)
 
-    def blur_transposed(self, weights: Floats | Mask, sigma_mm: float) -> Floats:
+    def blur_transposed(self, weights: Floats | Mask, sigma_mm: Blur) -> Floats:
         """The weights that give on an image what these give on its blur."""
         rows, columns = self._kernels(sigma_mm)
-        spread: Floats = rows.T @ weights @ columns
-        return spread
+        return _product(rows.T, weights, columns)
 
-    def blur_variance(self, variance: Floats, sigma_mm: float) -> Floats:
+    def blur_variance(self, variance: Floats, sigma_mm: Blur) -> Floats:
         """What remains of each pixel's independent noise after the blur."""
         rows, columns = self._kernels(sigma_mm)
-        remaining: Floats = rows**2 @ variance @ columns.T**2
-        return remaining
+        return _product(rows**2, variance, columns.T**2)
 
     def distance_mm(self, mask: Mask, up_to_mm: float) -> Floats:
         """From the mask's edge, half a pixel beyond its outermost centres. Past `up_to_mm` it may be infinite."""
@@ -91,16 +91,17 @@ class Grid:
         margins = (int(margin_mm / size + 0.5) + 1 for size in self.pixel_mm)
         return tuple(slice(max(s[0] - m, 0), s[-1] + m + 1) for s, m in zip(spans, margins, strict=True))
 
-    def _kernels(self, sigma_mm: float) -> tuple[Floats, Floats]:
-        return _kernel(self.shape[0], sigma_mm / self.pixel_mm[0]), _kernel(self.shape[1], sigma_mm / self.pixel_mm[1])
+    def _kernels(self, sigma_mm: Blur) -> tuple[Floats, Floats]:
+        down_mm, across_mm = sigma_mm if isinstance(sigma_mm, tuple) else (sigma_mm, sigma_mm)
+        return _kernel(self.shape[0], down_mm / self.pixel_mm[0]), _kernel(self.shape[1], across_mm / self.pixel_mm[1])
 
 
-def brightest(image: Floats, within: Mask) -> tuple[int, int]:
+def brightest(image: Floats, within: Mask) -> Pixel:
     row, column = np.unravel_index(np.argmax(np.where(within, image, -np.inf)), image.shape)
     return int(row), int(column)
 
 
-def piece_at(mask: Mask, pixel: tuple[int, int]) -> Mask:
+def piece_at(mask: Mask, pixel: Pixel) -> Mask:
     """The connected part of a mask that holds a pixel; the pixel alone if the mask lacks it."""
     seeded = mask.copy()
     seeded[pixel] = True
@@ -109,11 +110,17 @@ def piece_at(mask: Mask, pixel: tuple[int, int]) -> Mask:
     return piece
 
 
-@lru_cache(maxsize=16)
+def _product(rows: Floats, image: Floats | Mask, columns: Floats) -> Floats:
+    """In single precision, which halves the time and is still far finer than counting noise."""
+    product: Floats = rows @ image.astype(np.float32, copy=False) @ columns
+    return product
+
+
+@lru_cache(maxsize=32)
 def _kernel(size: int, sigma: float) -> Floats:
-    steps = np.arange(size)
-    # The floor keeps products of weights out of the slow subnormal range.
-    profile = np.exp(-np.minimum((steps / sigma) ** 2 / 2, 100))
-    weights = profile[np.abs(steps[:, None] - steps)]
+    offsets = np.arange(1 - size, size)
+    # The floor, at six sigmas, keeps products of weights out of the slow subnormal range.
+    profile = np.exp(-np.minimum((offsets / sigma) ** 2 / 2, 18)).astype(np.float32)
+    weights = np.lib.stride_tricks.sliding_window_view(profile, size)[::-1]
     kernel: Floats = weights / weights.sum(axis=1, keepdims=True)
     return kernel

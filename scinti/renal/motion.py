@@ -7,45 +7,47 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from ..result import Flag
-from ..study import Floats
+from ..study import Floats, Mask
 from .body import Body
 from .series import Series
 
-REFERENCE_S = (40.0, 180.0)
 ANCHOR_S = (60.0, 120.0)
-FIRST_S = 30.0  # Before this the first pass looks too unlike the reference.
 STEP_S = 30.0  # Frames are pooled to at least this, for counts.
 CELLS = 44  # Across the trunk's width: about 8 mm in an adult.
-REACH_CELLS = 6
-TRIALS_PER_CELL = 4
+REACH_CELLS = 7
+MARGIN_WIDTHS = 0.6  # From the midline: the flanks count, the arms do not.
 NOISE_SLOPES = 3.0  # A slope this many times the noise counts as half an edge.
-STILL_SHARE = 0.011  # Of the trunk's width, so about 4 mm. Smaller shifts are within the estimate's own scatter.
+LASTING_STEPS = 3  # A shift counts if most of so many pooled frames show it.
+STILL_SHARE = 0.014  # Of the trunk's width, so about 5 mm. Smaller shifts are within the estimate's own scatter.
 
 
 def find_shifts_mm(series: Series, body: Body) -> Floats:
     """`[frame, (down, across)]`; all zero if the patient lay still."""
     clock, cell_mm = series.clock, body.width_mm / CELLS
-    _, group = np.unique(np.maximum(clock.middle_s, FIRST_S) // STEP_S, return_inverse=True)
-    pooled = (group == np.arange(group.max() + 1)[:, None]) & (clock.middle_s >= FIRST_S)
-    reference = clock.weights(*REFERENCE_S) > 0
-    edges = _edges(series, np.vstack([reference, pooled]).astype(float), cell_mm)
+    first = int(np.argmax(clock.middle_s > 0))  # Frames before time zero are too empty, and stay with the next.
+    step = clock.middle_s[first:].clip(max=clock.end_s - STEP_S / 2) // STEP_S
+    _, starts, group = np.unique(step, return_index=True, return_inverse=True)
+    group = np.append(np.zeros(first, int), group)
+    edges, seen = _edges(series, body, np.split(series.counts[first:], starts[1:]), cell_mm)
 
-    shifts = ndimage.median_filter(_best_shifts(edges[1:], edges[0]) * cell_mm, (3, 1), mode="nearest")[group]
-    shifts -= clock.weights(*ANCHOR_S) @ shifts
-    lasting = ndimage.median_filter(np.hypot(*shifts.T), 5, mode="mirror")
-    return shifts if lasting.max() > STILL_SHARE * body.width_mm else np.zeros_like(shifts)
+    anchor = clock.weights(*ANCHOR_S)
+    cells = _best_shifts(edges, edges[np.unique(group[anchor > 0])].sum(axis=0), seen)
+    # The whole study, once aligned, is a sharper reference than a minute in which the patient may have moved.
+    cells = _best_shifts(edges, np.sum([_shifted(*pair) for pair in zip(edges, cells, strict=True)], axis=0), seen)
+    shifts_mm = cell_mm * (cells[group] - anchor @ cells[group])
+    return shifts_mm if np.hypot(*shifts_mm.T).max() > STILL_SHARE * body.width_mm else np.zeros_like(shifts_mm)
 
 
 def undo(series: Series, shifts_mm: Floats) -> Series:
     if not shifts_mm.any():
         return series
     counts = np.empty_like(series.counts)
-    for frame, (down, across) in enumerate((shifts_mm / series.grid.pixel_mm).tolist()):
-        counts[frame] = _shifted(_shifted(series.counts[frame], down, 0), across, 1)
+    for frame, pixels in enumerate(shifts_mm / series.grid.pixel_mm):
+        counts[frame] = _shifted(series.counts[frame], pixels)
     return replace(series, counts=counts)
 
 
@@ -58,41 +60,62 @@ def flags(shifts_mm: Floats, body: Body, *, sized: bool) -> Iterator[Flag]:
         yield Flag("motion_corrected", f"The patient moved{size}, and the frames were shifted back.")
 
 
-def _shifted(image: Floats, pixels: float, axis: int) -> Floats:
-    """Linear interpolation along one axis, several times faster than `ndimage.shift`."""
-    whole, part = divmod(pixels, 1)
-    source = np.arange(image.shape[axis]) + int(whole)
-    return image.take(source, axis, mode="clip") * (1 - part) + image.take(source + 1, axis, mode="clip") * part
+def _shifted(image: Floats, pixels: Floats) -> Floats:
+    """Back by so many rows and columns. It is linear interpolation, several times faster than `ndimage.shift`."""
+    for axis, shift in zip((-2, -1), pixels.tolist(), strict=True):
+        whole, part = divmod(shift, 1)
+        source = np.arange(image.shape[axis]) + int(whole)
+        image = image.take(source, axis, mode="clip") * (1 - part) + image.take(source + 1, axis, mode="clip") * part
+    return image
 
 
-def _edges(series: Series, pooled: Floats, cell_mm: float) -> NDArray[np.complex64]:
-    """Slopes on a coarse grid, as complex numbers of size 1 at any clear edge."""
-    rows, columns = (_sampler(n, mm, cell_mm) for n, mm in zip(series.grid.shape, series.grid.pixel_mm, strict=True))
-    counts = series.combined(pooled)
+def _edges(series: Series, body: Body, pooled: list[Floats], cell_mm: float) -> tuple[Floats, Mask]:
+    """Slopes `[image, (down, across), row, column]` of size 1 at any clear edge, and the cells that are in view."""
+    grid, half_mm = series.grid, MARGIN_WIDTHS * body.width_mm
+    down_mm, across_mm = grid.down_mm.ravel(), grid.across_mm.ravel()
+    occupied_mm = down_mm[body.mask.any(axis=1)]
+    rows = _sampler(down_mm, occupied_mm[0] - 2 * cell_mm, occupied_mm[-1] + 2 * cell_mm, cell_mm)
+    columns = _sampler(across_mm, body.midline_mm - half_mm, body.midline_mm + half_mm, cell_mm)
+    counts = np.stack([frames.sum(axis=0) for frames in pooled])
     # The root gives counting noise the same size everywhere.
-    down, across = np.gradient(np.sqrt(rows @ counts @ columns.T), axis=(1, 2))
-    size = down**2 + across**2
+    slopes = np.stack(np.gradient(np.sqrt(rows @ (counts @ columns.T)), axis=(1, 2)), axis=1)
+    size = (slopes**2).sum(axis=1)
     # The rim of the detector stays where it is, whatever the patient does.
     blind = rows @ (counts.sum(axis=0) == 0).astype(np.float32) @ columns.T
     seen = ndimage.maximum_filter(blind, 3) < 0.1
-    noise = np.median(size[:, seen if seen.any() else ~seen][:, ::3], axis=1)[:, None, None]
-    edges: NDArray[np.complex64] = (down + 1j * across) * (seen / np.sqrt(size + NOISE_SLOPES**2 * noise + 1e-12))
-    return edges
+    noise = np.median(size[:, seen if seen.any() else ~seen][:, ::5], axis=1)[:, None, None]
+    return slopes * (seen / np.sqrt(size + NOISE_SLOPES**2 * noise + 1e-12))[:, None], seen
 
 
-def _sampler(size: int, pixel_mm: float, cell_mm: float) -> Floats:
-    offsets = (np.arange(0, size * pixel_mm, cell_mm)[:, None] - np.arange(size) * pixel_mm) / max(cell_mm, pixel_mm)
-    weights = np.exp(-np.minimum(offsets**2, 30))
+def _sampler(pixels_mm: Floats, from_mm: float, to_mm: float, cell_mm: float) -> Floats:
+    cells_mm = np.arange(max(from_mm, 0), min(to_mm, pixels_mm[-1]) + cell_mm, cell_mm)
+    offsets = (cells_mm[:, None] - pixels_mm) / max(cell_mm, pixels_mm[1])
+    weights = np.exp(-np.minimum(offsets**2, 18))
     sampler: Floats = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
     return sampler
 
 
-def _best_shifts(edges: NDArray[np.complex64], reference: NDArray[np.complex64]) -> Floats:
-    """The peak of each cross-correlation, in cells. The inverse transform is taken at the trial shifts only."""
-    padded = [8 * -(-(size + REACH_CELLS) // 8) for size in reference.shape]
-    product = np.fft.fft2(edges, padded) * np.fft.fft2(reference, padded).conj()
-    trials = np.linspace(-REACH_CELLS, REACH_CELLS, 2 * REACH_CELLS * TRIALS_PER_CELL + 1)
-    rows, columns = (np.exp(2j * np.pi * np.outer(trials, np.fft.fftfreq(n))).astype(np.complex64) for n in padded)
-    match = (rows @ product @ columns.T).real.reshape(len(edges), -1)
-    best = np.column_stack(np.divmod(match.argmax(axis=1), len(trials)))
-    return np.where(match.any(axis=1)[:, None], trials[best], 0)
+def _correlation(images: Floats, reference: Floats) -> Floats:
+    """`[image, down, across]`, for each shift within reach. Both have a channel before their rows and columns."""
+    trials = 2 * REACH_CELLS + 1
+    padded = np.pad(reference, [(0, 0), (REACH_CELLS, REACH_CELLS), (REACH_CELLS, REACH_CELLS)])
+    moved = np.moveaxis(sliding_window_view(padded, reference.shape[1:], (1, 2))[:, ::-1, ::-1], 0, 2)
+    sums: Floats = images.reshape(len(images), -1) @ moved.reshape(trials**2, -1).T
+    return sums.reshape(-1, trials, trials)
+
+
+def _best_shifts(edges: Floats, reference: Floats, seen: Mask) -> Floats:
+    """The peak of each normalised cross-correlation, in cells; a parabola places it between whole ones."""
+    trials = 2 * REACH_CELLS + 1
+    # A shift pushes part of the flanks out of view, which must not count against it.
+    overlap = _correlation(seen[None, None].astype(np.float32), (reference**2).sum(axis=0, keepdims=True))
+    match = _correlation(edges, reference) / np.sqrt(overlap * overlap[:, ::-1, ::-1] + 1e-12)
+    image, best = np.arange(len(edges)), match[:, 1:-1, 1:-1].reshape(len(edges), -1).argmax(axis=1)
+    row, column = np.add(np.divmod(best, trials - 2), 1)
+    before, peak, after = (
+        np.column_stack([match[image, row + step, column], match[image, row, column + step]]) for step in (-1, 0, 1)
+    )
+    part = ((after - before) / np.maximum(2 * (2 * peak - before - after), 1e-12)).clip(-1, 1)
+    cells = np.where(peak > 0, np.column_stack([row, column]) - REACH_CELLS + part, 0)
+    steady: Floats = ndimage.median_filter(cells, (LASTING_STEPS, 1), mode="nearest")
+    return steady

@@ -14,8 +14,7 @@ from .drainage import MINUTE_S, Renogram, last_minute
 from .transit import NOT_WITHIN_STUDY_MIN, Deconvolution, Transit, pelvic_appearance_min
 from .uptake import NO_HEART, UPTAKE_S, measure_uptake, require_uptake_phase, uptake_window
 
-# Kidneys reach neither share in the first pass: of their counts at 1–2 min, and of those a frame later.
-LATE_START_SHARES = (0.55, 0.7)
+LATE_START_SHARE = 0.55  # Of their counts at 1–2 min, which kidneys do not reach in the first pass.
 FIRST_PASS_S = 10.0
 
 _NO_CORTEX = Missing("there is no cortical curve")
@@ -110,7 +109,7 @@ def _study_flags(curves: Curves, clock: Clock, window: Window) -> Iterator[Flag]
     # Drawn back to the start of the first frame, the curves should come to about nothing.
     step_s = max(FIRST_PASS_S, float(clock.duration_s[0]))
     first, second = (clock.mean(both, (first_s + k * step_s, first_s + (k + 1) * step_s)) for k in (0, 1))
-    if 1.5 * first - 0.5 * second > LATE_START_SHARES[0] * clock.mean(both, UPTAKE_S):
+    if 1.5 * first - 0.5 * second > LATE_START_SHARE * clock.mean(both, UPTAKE_S):
         message = "The kidneys already hold tracer in the first frame: from an earlier dose, or the start is missing."
         yield Flag("late_start", message, review=True)
     if window != UPTAKE_S:

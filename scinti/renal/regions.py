@@ -10,6 +10,7 @@ from .body import Body
 from .grid import Grid, brightest, piece_at
 from .series import Series
 
+BLOOD_S = (-10.0, 40.0)  # The first pass: liver and spleen are at their brightest, the kidney is not.
 PARENCHYMA_S = (55.0, 120.0)  # The kidney holds tracer, and its pelvis none yet.
 DRAINING_S = (150.0, 1200.0)
 BLUR_MM = 3.5  # Below the camera's resolution, so that it lowers noise more than it lowers a spot.

@@ -1,27 +1,34 @@
 """From regions to curves. Each curve is a weighted sum of pixels, with the background's weights negative."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ..study import Floats, Mask, Side
+from .background import Background
 from .body import Body
 from .curves import Curves, KidneyCurves
 from .grid import Grid, brightest
-from .regions import BLUR_MM, INTERPOLATION_MM, PARENCHYMA_S, SPILL_MM, Filling, KidneyRegions, Regions
+from .regions import BLUR_MM, PARENCHYMA_S, Filling, KidneyRegions, Regions
 from .series import Series
 
 SPOT_LEVEL = 0.85  # The brightest spot is the pixels within this share of the peak.
 HEART_RING_MM = (25.0, 50.0)
+TISSUE_SHARE = 0.8  # Of the soft tissue beside the heart, as the heart itself takes the place of some.
 
 
 def sample(
-    series: Series, body: Body, filling: Filling, regions: Regions, anterior: Series | None, motion_mm: Floats | None
+    series: Series,
+    body: Body,
+    filling: Filling,
+    regions: Regions,
+    backgrounds: Mapping[Side, Background],
+    anterior: Series | None,
+    motion_mm: Floats | None,
 ) -> Curves:
-    grid = series.grid
-    distances_mm = {side: grid.distance_mm(found.kidney | found.pelvis, SPILL_MM) for side, found in regions.kidneys.items()}
     kidneys = dict.fromkeys(Side, KidneyCurves(kidney=np.zeros(len(series.counts))))
     for side, found in regions.kidneys.items():
-        counted = (distances_mm[side] <= SPILL_MM) & (distances_mm[side] <= distances_mm.get(side.other, np.inf))
-        kidneys[side] = _kidney_curves(series, filling, found, counted, anterior)
+        kidneys[side] = _kidney_curves(series, filling, found, backgrounds[side], anterior)
     return Curves(
         start_s=series.clock.start_s - series.clock.start_s[0],
         duration_s=series.clock.duration_s,
@@ -34,15 +41,10 @@ def sample(
 
 
 def _kidney_curves(
-    series: Series, filling: Filling, regions: KidneyRegions, counted: Mask, anterior: Series | None
+    series: Series, filling: Filling, regions: KidneyRegions, background: Background, anterior: Series | None
 ) -> KidneyCurves:
-    grid, support = series.grid, series.grid.blur(regions.background, INTERPOLATION_MM)
-
-    def net(weights: Floats | Mask) -> Floats:
-        """The background under each pixel is interpolated from the nearest part of the ring."""
-        return weights - regions.background * grid.blur_transposed(weights / support, INTERPOLATION_MM)
-
-    whole, cortex = net(counted), series.curve(net(regions.cortex))
+    grid, net = series.grid, background.net
+    whole, cortex = net(background.counted), series.curve(net(regions.cortex))
     early = series.clock.weights(*PARENCHYMA_S)
     # The parenchyma keeps its early shape, and its counts follow the cortex's.
     parenchyma = cortex / max(early @ cortex, 1e-9)
@@ -55,7 +57,7 @@ def _kidney_curves(
     kidney = series.curve(whole)
     return KidneyCurves(
         kidney=kidney,
-        background=series.curve(counted.astype(float)) - kidney,
+        background=series.curve(background.counted) - kidney,
         cortex=cortex,
         pelvis=own(regions.pelvis),
         pelvis_peak=own(_spot(grid, images.urine(regions.kidney), regions.pelvis)),
@@ -81,6 +83,3 @@ def _heart_weights(body: Body, filling: Filling, heart: Mask) -> Floats:
     tissue = ring & (level <= np.percentile(level[ring], 40))
     weights: Floats = heart - tissue * heart.sum() / tissue.sum() * TISSUE_SHARE
     return weights
-
-
-TISSUE_SHARE = 0.8

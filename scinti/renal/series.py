@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import AnalysisError
-from ..study import HALF_LIFE_S, Acquisition, Floats, Nuclide, Tracer, from_behind
+from ..study import HALF_LIFE_S, Acquisition, Floats, Mask, Nuclide, Tracer, from_behind
 from .clock import Clock, Window
 from .grid import Grid
 
@@ -41,19 +41,20 @@ class Series:
 
     def image(self, window: Window) -> Floats:
         """The mean count rate of each pixel."""
-        return self.combined(self.clock.weights(*window) * self.per_second).astype(float)
+        return self.combined(self.clock.weights(*window) * self.per_second)
 
     def variance(self, window: Window) -> Floats:
         """The counting noise of `image`."""
-        return self.combined((self.clock.weights(*window) * self.per_second) ** 2).astype(float)
+        return self.combined((self.clock.weights(*window) * self.per_second) ** 2)
 
     def combined(self, weights: Floats) -> Floats:
         """The weighted sum of the frames, or one for each row of weights."""
         used = np.flatnonzero(np.atleast_2d(weights).any(axis=0))
         span = slice(used[0], used[-1] + 1) if used.size else slice(1)
-        return np.tensordot(weights[..., span].astype(np.float32), self.counts[span], 1)
+        sums: Floats = weights[..., span].astype(np.float32) @ self.counts.reshape(len(self.counts), -1)[span]
+        return sums.reshape(*weights.shape[:-1], *self.grid.shape)
 
-    def curve(self, weights: Floats) -> Floats:
+    def curve(self, weights: Floats | Mask) -> Floats:
         """The count rate in each frame of a region, or of any weighted sum of pixels."""
         rows = np.flatnonzero(weights.any(axis=1))
         span = slice(rows[0], rows[-1] + 1) if rows.size else slice(1)

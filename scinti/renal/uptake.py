@@ -23,7 +23,6 @@ ADULT_YEARS = 18
 
 LOW_RATIO = 2.0  # Kidney over background, at or below which relative function reproduces poorly.
 FAINT_RATIO = 1.15  # At this, an error of 5 % in the background is a third of the kidney's counts.
-BACKGROUND_ERROR = 0.1  # What a ring can misjudge beside the liver or spleen.
 TOLERATED_PCT = 5.0  # Points of relative function.
 DISAGREEMENT_PCT = 7.0  # The Rutland-Patlak share is the noisier, so review takes a wider gap.
 
@@ -117,14 +116,11 @@ def _ratio(clock: Clock, curves: Curves, side: Side, window: Window) -> Value:
 
 def _doubts(values: Mapping[Side, Mapping[str, Value]], shares: Mapping[Side, float]) -> Iterator[Flag]:
     ratios = {side: ratio for side, own in values.items() if isinstance(ratio := own["background_ratio"], float)}
-    side = min(shares)
-    # How far the share moves if each background is wrong by its own, independent error.
-    errors = [BACKGROUND_ERROR / (ratio - 1) for ratio in ratios.values()]
-    uncertain = shares[side] * (1 - shares[side] / 100) * float(np.linalg.norm(errors)) > TOLERATED_PCT
     for faint, ratio in ratios.items():
         if ratio <= LOW_RATIO:
             message = f"The {faint} kidney is only {ratio:.1f} times its background, so its values are less certain."
-            yield Flag("low_contrast", message, review=uncertain or ratio <= FAINT_RATIO)
+            yield Flag("low_contrast", message, review=ratio <= FAINT_RATIO)
+    side = min(shares)
     other = values[side]["patlak_function_pct"]
     if isinstance(other, float) and (gap := abs(other - shares[side])) > TOLERATED_PCT:
         message = f"Relative function by the integral and by Rutland-Patlak differs by {gap:.0f} points."

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..study import Floats, Side
+from ..study import Floats, Side, Tracer
 from .renal_spec import KidneySpec, RenogramSpec
 
 ARM_TO_HEART_S = 5.0
@@ -30,11 +30,13 @@ def kinetics(spec: RenogramSpec, seconds: int) -> Kinetics:
     portal = _through(arterial, _gamma(time, 18, 0.6))
     per_ml_min = 1 / (60_000 * spec.plasma_l)
 
+    # Less of DTPA is extracted, so the same clearance means more blood in the kidney.
+    usual_ml_min = 60 if spec.tracer is Tracer.DTPA else 150
     kidneys, urine = {}, np.zeros(seconds)
     for side, kidney in spec.kidneys.items():
         uptake = renal_artery * kidney.clearance_ml_min * per_ml_min
         kidneys[side], leaving = _kidney(spec, kidney, uptake, time)
-        kidneys[side]["cortex"] += renal_artery * (0.004 + 0.012 * kidney.clearance_ml_min / 150)
+        kidneys[side]["cortex"] += renal_artery * (0.004 + 0.012 * kidney.clearance_ml_min / usual_ml_min)
         urine += leaving
     liver, bile = _pool(portal * spec.liver_clearance_ml_min * per_ml_min, spec.bile_min)
     bile = np.cumsum(_through(bile, _gamma(time, 300, 0.4)))
