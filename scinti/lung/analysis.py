@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ..features.lung import FEATURES, IMAGES
 from ..result import Analysis, Flag, Missing, Roi, Value
 from ..study import Labels, Side, Study, Tracer, View, from_behind
 from .defects import perfusion_defects
-from .images import PERFUSION_ANTERIOR, PERFUSION_POSTERIOR, ROLES, still_images
+from .images import ROLES, Role, still_images
 from .mismatch import QuotientMap, quotient_map, regional
 from .orientation import orientation_flags
 from .outline import outline
@@ -54,9 +55,10 @@ def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> LungAnaly
     measured = shares(lungs) | whole_lung(lungs, comparable)
     if quotient:
         measured |= regional(lungs, quotient)
-    if perfusion := lungs.scans.get(PERFUSION_POSTERIOR) or lungs.scans.get(PERFUSION_ANTERIOR):
-        measured |= perfusion_defects(perfusion)
-    values = {f.name: measured[f.name] if f.name in measured else _why_missing(f.name, lungs) for f in FEATURES}
+    if lungs.perfusion:
+        measured |= perfusion_defects(lungs.perfusion)
+    roles = tuple(lungs.scans)
+    values = {f.name: measured[f.name] if f.name in measured else _why_missing(f.name, roles) for f in FEATURES}
     values["predicted_fev1"] = predicted_fev1(study.settings, {side: values[f"{side}_share_pct"] for side in Side})
     flags += [*orientation_flags(lungs), *quality_flags(lungs, values)]
     if pair:
@@ -77,7 +79,8 @@ def _share_a_scale(perfusion: Scan, ventilation: Scan) -> bool:
     return perfusion.labels.shape == ventilation.labels.shape and not differ_in_scale(perfusion, ventilation)
 
 
-def _why_missing(name: str, lungs: Lungs) -> Value:
+@cache
+def _why_missing(name: str, roles: tuple[Role, ...]) -> Value:
     name = name.partition("_")[2]
     needs = [role for role, image in zip(ROLES, IMAGES, strict=True) if name.startswith(image)]
     if not needs:
@@ -86,8 +89,8 @@ def _why_missing(name: str, lungs: Lungs) -> Value:
             tracers = [Tracer.VENTILATION, Tracer.PERFUSION]
         needs = [(t, v) for t in tracers for v in (View if name.endswith("share_pct") else [View.POSTERIOR])]
     for tracer, view in needs:
-        if (tracer, view) not in lungs.scans:
-            any_view = any(role[0] is tracer for role in lungs.scans)
+        if (tracer, view) not in roles:
+            any_view = any(role[0] is tracer for role in roles)
             return Missing(f"there is no {view} {tracer} image" if any_view else f"there is no {tracer} scan")
     if name.endswith("share_pct"):
         return Missing("the outlines hold no counts")
@@ -100,5 +103,5 @@ def _roi(scan: Scan) -> Roi:
 
 
 def _zones(scan: Scan, lungs: Lungs) -> dict[Side, tuple[float, ...]]:
-    column = np.mean(scan.plane.shape[1:]) / 2
-    return {side: tuple(scan.plane.image_row(row, column) for row in rows) for side, rows in lungs.zone_rows.items()}
+    column = np.array(scan.plane.shape[1] / 2)
+    return {side: tuple(scan.plane.on_image(rows, column)[0].tolist()) for side, rows in lungs.zone_rows.items()}

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import ndimage
 
-from ..study import Floats, Labels, Mask
+from ..study import Floats, Labels
+from .arrays import Indices, clip, interpolate, resample
 from .images import Image
 
 SMOOTHING_CELLS = 1.0  # Gaussian sigma; about 4 mm in an adult, less than the camera's own blur.
+PIXEL_SIGMA = 0.41  # That of linear interpolation: enough blur to hide a coarse matrix's steps.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -25,81 +24,93 @@ class Plane:
     turn: float = 0.0  # Radians.
 
     @cached_property
-    def affine(self) -> Floats:
-        """Takes (row, column, 1) on the grid to the same on the image."""
-        cos, sin = np.cos(self.turn), np.sin(self.turn)
-        spacing = np.array(self.image.spacing_mm)
-        affine = np.eye(3)
-        affine[:2, :2] = np.array([[cos, -sin], [sin, cos]]) * self.cell_mm / spacing[:, None]
-        centre = (np.array(self.image.counts.shape) - 1) / 2 + self.centre_mm / spacing
-        affine[:2, 2] = centre - affine[:2, :2] @ ((np.array(self.shape) - 1) / 2)
-        return affine
+    def sigma_pixels(self) -> Floats:
+        """Of the smoothing in `values`, down and across."""
+        return np.hypot(SMOOTHING_CELLS * self.cell_mm / np.array(self.image.spacing_mm), PIXEL_SIGMA, dtype=float)
 
     @cached_property
     def values(self) -> Floats:
         """Smoothed counts per pixel; zero outside the image."""
-        return self.to_grid(smooth(self.image.counts, SMOOTHING_CELLS * self.cell_mm / np.array(self.image.spacing_mm)))
+        if not self.turn:
+            return self.unturned
+        down, across = (_from_middle(np.arange(size), size) for size in self.shape)
+        rows, columns = _turned(down[:, None], across, self.turn)
+        return interpolate(self.unturned, rows - down[0], columns - across[0])
 
-    def to_grid(self, pixels: NDArray[Any], order: int = 1) -> NDArray[Any]:
-        cells: NDArray[Any] = ndimage.affine_transform(pixels, self.affine, output_shape=self.shape, order=order)
-        return cells
+    @cached_property
+    def unturned(self) -> Floats:
+        places = [
+            _from_middle(np.arange(size), size) * (self.cell_mm / spacing) + centre
+            for size, spacing, centre in zip(self.shape, self.image.spacing_mm, self._centre, strict=True)
+        ]
+        return resample(self.image.counts, places, self.sigma_pixels)
 
-    def to_image(self, cells: NDArray[Any], order: int = 1) -> NDArray[Any]:
-        pixels: NDArray[Any] = ndimage.affine_transform(
-            cells, np.linalg.inv(self.affine), output_shape=self.image.counts.shape, order=order
-        )
+    def to_grid(self, labels: Labels) -> Labels:
+        """Each cell takes its nearest pixel's label."""
+        return _nearest(labels, *self.on_image(np.arange(self.shape[0])[:, None], np.arange(self.shape[1])))
+
+    def to_image(self, cells: Labels) -> Labels:
+        """Each pixel takes its nearest cell's label."""
+        window, rows, columns = self._covered
+        pixels = np.zeros(self.image.counts.shape, dtype=np.uint8)
+        pixels[window] = _nearest(cells, rows, columns)
         return pixels
 
-    def on_grid(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Floats:
+    def interpolated(self, cells: Floats) -> Floats:
+        """On the image's matrix; zero outside the grid."""
+        window, rows, columns = self._covered
+        pixels = np.zeros_like(self.image.counts)
+        pixels[window] = interpolate(cells, rows, columns)
+        return pixels
+
+    def on_image(self, rows: Floats | Indices, columns: Floats | Indices) -> tuple[Floats, Floats]:
+        """The rows and columns on the image of these cells."""
+        (height, width), centre = self.image.spacing_mm, self._centre
+        down, across = _turned(_from_middle(rows, self.shape[0]), _from_middle(columns, self.shape[1]), self.turn)
+        return down * (self.cell_mm / height) + centre[0], across * (self.cell_mm / width) + centre[1]
+
+    def on_grid(self, rows: Indices, columns: Indices) -> tuple[Floats, Floats]:
         """The rows and columns on the grid of these pixels."""
-        inverse = np.linalg.inv(self.affine)
-        at: Floats = inverse[:2, :2] @ np.stack([rows, columns]) + inverse[:2, 2:]
-        return at
+        (height, width), centre = self.image.spacing_mm, self._centre
+        down = (rows.astype(np.float32) - centre[0]) * (height / self.cell_mm)
+        across = (columns.astype(np.float32) - centre[1]) * (width / self.cell_mm)
+        down, across = _turned(down, across, -self.turn)
+        return down + (self.shape[0] - 1) / 2, across + (self.shape[1] - 1) / 2
 
-    def image_row(self, row: float, column: float) -> float:
-        return float(self.affine[0] @ (row, column, 1))
+    @cached_property
+    def _centre(self) -> list[float]:
+        """Of the grid, in pixels."""
+        centre = (np.array(self.image.counts.shape) - 1) / 2 + self.centre_mm / self.image.spacing_mm
+        return list(centre.tolist())
 
-
-def smooth(values: Floats, sigma: float | Floats) -> Floats:
-    """A Gaussian filter that renormalises at the borders. As two matrix products, its cost ignores its width."""
-    down, across = (_gaussian(*axis) for axis in zip(values.shape, np.broadcast_to(sigma, 2), strict=True))
-    return down @ values @ across.T
-
-
-def _gaussian(size: int, sigma: float) -> Floats:
-    kernel = np.exp(-0.5 * np.minimum((np.arange(1 - size, size) / sigma) ** 2, 100))
-    weights = np.lib.stride_tricks.sliding_window_view(kernel, size)[::-1]
-    normalised: Floats = weights / weights.sum(axis=1, keepdims=True)
-    return normalised
-
-
-def span(mask: Mask | Labels, axis: int) -> tuple[int, int]:
-    """The first and last row (axis 0) or column (axis 1) that a mask occupies."""
-    occupied = np.flatnonzero(mask.any(axis=1 - axis))
-    return int(occupied[0]), int(occupied[-1])
+    @cached_property
+    def _covered(self) -> tuple[tuple[slice, slice], Floats, Floats]:
+        """The part of the image that the grid covers, and its pixels' places on the grid."""
+        corners = self.on_image(np.array([[0], [self.shape[0]]]) - 0.5, np.array([0, self.shape[1]]) - 0.5)
+        down, across = (
+            slice(min(max(int(at.min()), 0), size), min(max(int(at.max()) + 1, 0), size))
+            for at, size in zip(corners, self.image.counts.shape, strict=True)
+        )
+        rows, columns = np.arange(down.start, down.stop), np.arange(across.start, across.stop)
+        return (down, across), *self.on_grid(rows[:, None], columns)
 
 
-def extent(mask: Mask | Labels, axis: int) -> int:
-    first, last = span(mask, axis)
-    return last - first + 1
+def _from_middle(places: Floats | Indices, size: int) -> Floats:
+    return places.astype(np.float32) - (size - 1) / 2
 
 
-def water(heights: Floats) -> Floats:
-    """The depth of water that each row of a landscape would hold: its valleys, but not its outer slopes."""
-    from_left = np.maximum.accumulate(heights, axis=-1)
-    from_right = np.maximum.accumulate(heights[..., ::-1], axis=-1)[..., ::-1]
-    depth: Floats = np.minimum(from_left, from_right) - heights
-    return depth
+def _turned(down: Floats, across: Floats, turn: float) -> tuple[Floats, Floats]:
+    if not turn:
+        return down, across
+    cos, sin = float(np.cos(turn)), float(np.sin(turn))
+    return cos * down - sin * across, sin * down + cos * across
 
 
-def bridge(heights: Floats, reach: int, outside: float = 0.0) -> Floats:
-    """At each cell, the highest midpoint of a chord between two cells about `reach` away on opposite sides."""
-    rows, columns = heights.shape
-    padded = np.full((rows + 2 * reach, columns + 2 * reach), outside)
-    padded[reach:-reach, reach:-reach] = heights
-    slant = round(reach / np.sqrt(2))
-    highest = np.full_like(heights, -np.inf)
-    for down, across in ((reach, 0), (0, reach), (slant, slant), (slant, -slant)):
-        one, other = (padded[reach + s * down :, reach + s * across :][:rows, :columns] for s in (1, -1))
-        np.maximum(highest, one + other, out=highest)
-    return highest / 2
+def _nearest(labels: Labels, rows: Floats, columns: Floats) -> Labels:
+    """Zero outside."""
+    height, width = labels.shape
+    framed = np.zeros((height + 2, width + 2), dtype=labels.dtype)
+    framed[1:-1, 1:-1] = labels
+    down, across = (clip(at + 1.5, 0, n + 1).astype(np.intp) for at, n in ((rows, height), (columns, width)))
+    nearest: Labels = framed.take(down * (width + 2) + across)
+    return nearest

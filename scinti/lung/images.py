@@ -1,6 +1,7 @@
 """One still image for each tracer and view, seen from behind."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Image:
         """As in the names of ROI files."""
         return f"{self.source.tracer}-{self.source.view}"
 
-    @property
+    @cached_property
     def holds_counts(self) -> bool:
         """Whole numbers, so that Poisson's law gives their noise."""
         return bool((self.counts == np.rint(self.counts)).all())
@@ -57,7 +58,7 @@ def still_images(study: Study) -> tuple[dict[Role, Image], list[Flag]]:
         frames = _frames_to_sum(source)
         images[tracer, view] = image = Image(
             source=source,
-            counts=from_behind(source.counts[frames].sum(axis=0, dtype=float), view),
+            counts=np.ascontiguousarray(from_behind(source.counts[frames].sum(axis=0), view)),
             duration_s=None if source.duration_s is None else float(source.duration_s[frames].sum()),
             spacing_mm=source.pixel_mm or (field_mm / max(matrix),) * 2,
         )

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..study import Floats, Mask
-from .grid import extent, span, water
+from .arrays import extent, smooth, span, water, where
 from .register import Chest
 
 # Depths are means over the lungs' height, on a square-root grey scale.
@@ -18,15 +18,15 @@ WANDER_CELLS = 8.0  # Straying this far from the straight line costs as much as 
 
 def straight_midline(chest: Chest) -> Floats:
     """A column for each row: along the deepest valley of all images together, or beside a lone lung."""
-    # The root lets a faint lung make a valley too.
-    landscape = np.mean([np.sqrt(np.minimum(p.values / chest.levels[r], 1)) for r, p in chest.planes.items()], axis=0)
     # Kidneys or a stomach may be bright too, but in rows of their own.
     widths = chest.bright.sum(axis=1)
     runs, _ = ndimage.label(widths > 0.1 * widths.max())
     top, bottom = np.flatnonzero(runs == 1 + np.bincount(runs, widths)[1:].argmax())[[0, -1]]
     first, last = span(chest.bright[top : bottom + 1], 1)
-    depth = water(ndimage.uniform_filter(landscape, 3))[top : bottom + 1]
-    rows = np.arange(len(landscape)) - (top + bottom) / 2
+    # The root lets a faint lung make a valley too. Averaged first, a lone lung would fill the valleys.
+    roots = [np.sqrt(np.minimum(plane.values / chest.levels[role], 1)) for role, plane in chest.planes.items()]
+    depth = water(smooth(np.array(roots), 1.0)[:, top : bottom + 1]).mean(axis=0)
+    rows = np.arange(len(chest.bright)) - (top + bottom) / 2
     offsets = np.rint(np.outer(SLOPES, rows[top : bottom + 1])).astype(int)
     reach = np.abs(offsets).max()
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(depth, ((0, 0), (reach, reach))), depth.shape[1], axis=1)
@@ -43,7 +43,7 @@ def straight_midline(chest: Chest) -> Floats:
 
 def _lies_at_high_columns(chest: Chest) -> bool:
     """Which lung a lone one is: it lies off the field's centre, and its base flares away from the midline."""
-    rows, columns = np.nonzero(chest.bright)
+    rows, columns = where(chest.bright)
     plane = next(iter(chest.planes.values()))
     offset = columns.mean() - (plane.shape[1] - 1) / 2 + plane.centre_mm[1] / plane.cell_mm
     flare = np.cov(rows, columns)[0, 1] / (rows.var() + 1)
@@ -52,8 +52,8 @@ def _lies_at_high_columns(chest: Chest) -> bool:
 
 def high_side(relative: Floats, line: Floats) -> Mask:
     """The cells past this image's own valley, which follows the straight line only roughly."""
-    columns = np.arange(relative.shape[1])
-    cost = np.minimum(relative, 1) + ((columns - line[:, None]) / WANDER_CELLS) ** 2
-    valley = ndimage.gaussian_filter1d(cost.argmin(axis=1).astype(float), 1.5)
-    past: Mask = columns > valley[:, None]
+    columns = np.arange(relative.shape[1], dtype=np.float32)
+    cost = np.minimum(relative, 1) + ((columns - line.astype(np.float32)[:, None]) / WANDER_CELLS) ** 2
+    valley = smooth(columns[cost.argmin(axis=1), None], 1.5)
+    past: Mask = columns > valley
     return past

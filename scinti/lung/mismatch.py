@@ -1,5 +1,6 @@
 """Where perfusion falls short of ventilation, and the reverse."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,8 @@ from scipy import ndimage
 from ..features.lung import ZONES
 from ..result import Value
 from ..study import Floats, Labels, Mask, Nuclide, Side
-from .defects import HOLLOW, THIN, below_envelope, unbitten, without_specks
-from .grid import bridge, smooth
+from .arrays import bridge, quantile, smooth, where, without_specks
+from .defects import HOLLOW, THIN, below_envelope, unbitten
 from .scan import Lungs, Scan
 
 MISMATCH = 0.75  # A segment is about a third of the lung's depth, so losing one takes at least a quarter of the counts.
@@ -20,6 +21,7 @@ SIGNIFICANT = 3.0  # SDs of noise.
 HOT_SPOT_CELLS = 4  # The radius of a clump of aerosol, as the camera blurs it.
 HOT_SPOT = 0.25  # Of the lung level: how far a hot spot stands above its surroundings, beyond what perfusion does.
 SPILL, SPILL_CELLS = 0.04, 4.0  # Of the lung level, from activity outside the lungs blurred by this sigma.
+SMALLEST_DEFECT_CELLS = 8  # About 1.5 cm² in an adult, the size of the camera's blur.
 NORMALISING_ROUNDS = 6
 
 
@@ -53,8 +55,10 @@ def quotient_map(perfusion_scan: Scan, ventilation_scan: Scan) -> QuotientMap:
     ventilation = _normalised(smooth(damped, SMOOTHING_CELLS), perfusion, lung & ~hot_spots)
     quotient = (ventilation + THIN) / (perfusion + THIN)
     noise = _noise(damped - perfusion_scan.relative, ventilation, lung)
-    beyond = np.abs(np.log(quotient)) > np.maximum(-np.log(MISMATCH), SIGNIFICANT * noise)
-    mismatched, reverse = (without_specks(lung & beyond & way) for way in (quotient > 1, quotient < 1))
+    beyond = np.abs(np.log(quotient)) > np.maximum(-math.log(MISMATCH), SIGNIFICANT * noise)
+    mismatched, reverse = (
+        without_specks(lung & beyond & way, SMALLEST_DEFECT_CELLS) for way in (quotient > 1, quotient < 1)
+    )
     labels = unbitten(labels)
     hollow = below_envelope(np.maximum(ventilation, perfusion), labels) < HOLLOW
     return QuotientMap(
@@ -64,7 +68,7 @@ def quotient_map(perfusion_scan: Scan, ventilation_scan: Scan) -> QuotientMap:
         perfusion=perfusion,
         labels=labels,
         mismatched=mismatched,
-        matched=without_specks(hollow & ~mismatched & ~reverse),
+        matched=without_specks(hollow & ~mismatched & ~reverse, SMALLEST_DEFECT_CELLS),
         reverse=reverse,
         hot_spots=hot_spots,
         pixel_mm=perfusion_scan.plane.cell_mm if perfusion_scan.image.source.pixel_mm else None,
@@ -78,8 +82,8 @@ def _damped(ventilation: Floats, perfusion: Floats, lung: Mask) -> tuple[Floats,
     peaks = excess - np.maximum(perfusion - bridge(perfusion, HOT_SPOT_CELLS), 0) > HOT_SPOT
     if not (peaks & lung).any():
         return ventilation, np.zeros_like(lung)
-    spots = smooth(peaks.astype(float), HOT_SPOT_CELLS / 2) > 0.02
-    beneath = smooth(ventilation * ~spots, HOT_SPOT_CELLS / 2) / (smooth(1.0 - spots, HOT_SPOT_CELLS / 2) + 1e-12)
+    spots = smooth(peaks, HOT_SPOT_CELLS / 2) > 0.02
+    beneath = smooth(ventilation * ~spots, HOT_SPOT_CELLS / 2) / (smooth(~spots, HOT_SPOT_CELLS / 2) + 1e-12)
     return np.where(spots, np.minimum(ventilation, np.maximum(beneath, perfusion)), ventilation), spots
 
 
@@ -87,7 +91,7 @@ def _noise(difference: Floats, ventilation: Floats, lung: Mask) -> Floats:
     """Taken from the grain of the tracers' difference, so that it holds for counts that were rescaled."""
     root = np.sqrt(ventilation + THIN)
     grain = (difference - smooth(difference, SMOOTHING_CELLS)) / root
-    noise: Floats = NOISE_PER_GRAIN * np.median(np.abs(grain[lung])) / root
+    noise: Floats = NOISE_PER_GRAIN * quantile(np.abs(grain[lung]), 0.5) / root
     return noise
 
 
@@ -95,13 +99,13 @@ def _normalised(ventilation: Floats, perfusion: Floats, lung: Mask) -> Floats:
     """Ventilation as perfusion would show it: fitted in scale, scatter and gravity's gradient, on healthy lung."""
     if not lung.any():
         return ventilation
-    down = np.arange(len(lung))[:, None] - np.nonzero(lung)[0].mean()
+    down = np.arange(len(lung), dtype=np.float32)[:, None] - float(where(lung)[0].mean())
     blur, scatter = (smooth(ventilation, sigma) - ventilation for sigma in (2.0, 6.0))
-    layers = np.stack([ventilation, blur, scatter, ventilation * down / 40])
-    terms, target = layers[:, lung], perfusion[lung]
+    layers = ventilation, blur, scatter, ventilation * down / 40
+    terms, target = np.array([layer[lung] for layer in layers], dtype=float), perfusion[lung]
     # Mismatch lowers the quotient and is commoner than its reverse, so healthy lung is sought in the upper range.
     quotients = (target + THIN) / (terms[0] + THIN)
-    solution = np.array([np.percentile(quotients[terms[0] >= np.median(terms[0])], 75), 0, 0, 0])
+    solution = np.array([quantile(quotients[terms[0] >= quantile(terms[0], 0.5)], 0.75), 0, 0, 0])
     for _ in range(NORMALISING_ROUNDS):
         expected = solution @ terms
         error = (target - expected) / (np.abs(expected) + THIN) / NORMAL_SPREAD
@@ -109,7 +113,7 @@ def _normalised(ventilation: Floats, perfusion: Floats, lung: Mask) -> Floats:
         normal = weighted @ terms.T
         # The ridge keeps a lobe's defect from being fitted as a gradient.
         solution = np.linalg.solve(normal + np.diag([1e-9, 2e-4, 2e-3, 0.02]) * (normal[0, 0] + 1), weighted @ target)
-    fitted: Floats = np.maximum(np.tensordot(solution, layers, axes=1), 0)
+    fitted: Floats = np.maximum(sum(k * layer for k, layer in zip(solution.tolist(), layers, strict=True)), 0)
     return fitted
 
 
@@ -117,8 +121,8 @@ def regional(lungs: Lungs, vq: QuotientMap) -> dict[str, Value]:
     values: dict[str, Value] = {}
     kinds = {"mismatched": vq.mismatched, "matched": vq.matched, "reverse_mismatched": vq.reverse}
     for side in Side:
-        lung = vq.labels == side
-        zone_of = np.digitize(np.nonzero(lung)[0], lungs.zone_rows[side][1:-1]) if lung.any() else np.zeros(0, int)
+        lung = vq.labels == side.value
+        zone_of = np.digitize(where(lung)[0], lungs.zone_rows[side][1:-1]) if lung.any() else np.zeros(0, int)
         areas = np.bincount(zone_of, minlength=len(ZONES))
         own = _largest_mismatch(vq, lung)
         for kind, mask in kinds.items():
@@ -134,10 +138,14 @@ def _largest_mismatch(vq: QuotientMap, lung: Mask) -> dict[str, float]:
     ventilation, perfusion, noise = vq.ventilation[lung], vq.perfusion[lung], vq.noise[lung]
     if not ventilation.any():
         return dict.fromkeys(("mismatch_size", "mismatch_depth", "mismatch_loss"), 0.0)
-    regions, count = ndimage.label(vq.mismatched & lung)
-    largest = regions == 1 + np.bincount(regions.ravel())[1:].argmax() if count else lung
+    largest, size = lung, 0.0
+    if (mismatched := vq.mismatched & lung).any():
+        regions, _ = ndimage.label(mismatched)
+        largest = regions == np.bincount(regions[mismatched]).argmax()
+        size = np.count_nonzero(largest) / np.count_nonzero(lung)
     return {
-        "mismatch_size": largest.sum() / lung.sum() if count else 0.0,
+        "mismatch_size": size,
         "mismatch_depth": max(1 - ((1 + 2 * vq.noise) / vq.quotient)[largest].min(), 0),
-        "mismatch_loss": np.maximum((1 - np.hypot(NORMAL_SPREAD, 2 * noise)) * ventilation - perfusion, 0).sum() / ventilation.sum(),
+        "mismatch_loss": np.maximum((1 - np.hypot(NORMAL_SPREAD, 2 * noise)) * ventilation - perfusion, 0).sum()
+        / ventilation.sum(),
     }

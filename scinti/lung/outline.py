@@ -1,22 +1,24 @@
 """Each lung's border on each image."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
 from ..study import SIDES_FROM_BEHIND, Floats, Labels, Mask, Side
-from .grid import Plane, extent, smooth, span, water
+from .arrays import CROSS, Indices, clip, quantile, smooth, span, water, without_specks
+from .grid import Plane
 from .images import Role
 from .midline import high_side, straight_midline
 from .register import Chest
 
-SHARPENING, SHARPENING_CELLS = 0.7, 2.5  # Unsharp mask: it turns negative just outside an edge, however bright.
-MEDIAL_GAIN = 0.2  # Lung that borders the midline is seen through spine or heart, and looks dimmer than it is.
+SHARPENING, SHARPENING_CELLS = 0.73, 2.5  # Unsharp mask: it turns negative just outside an edge, however bright.
+MEDIAL_GAIN = 0.18  # Lung that borders the midline is seen through spine or heart, and looks dimmer than it is.
 # The border is a share of the level at which a lung's edges are steepest. It rises with the halo of blur and scatter
 # around the lungs, measured on the same scale, because a blurred lung looks larger than it is.
-HALOS, BORDERS = (0.15, 0.3), (0.08, 0.28)
+HALOS, BORDERS = (0.2, 0.3), (0.065, 0.21)
+ROUNDING_CELLS = 1.2  # Smooths the border, which noise would leave ragged.
 FAINTEST_BORDER = 0.015  # Of the lung level.
 SCATTER, SCATTER_CELLS = 0.3, 7.0  # An upper bound on the share of counts that is scatter, and its Gaussian sigma.
 FAINTEST_LUNG = 0.03  # Of the lung level, above scatter and background.
@@ -36,121 +38,112 @@ class Outline:
     foreign: Mask  # Bright enough for lung, but outside the chest.
     background: float  # Counts per pixel in the tissue below the lungs.
 
-    @property
+    @cached_property
     def midline(self) -> Floats:
         """A column for each row."""
-        columns: Floats = np.count_nonzero(self.sides == SIDES_FROM_BEHIND[0], axis=1) - 0.5
+        columns: Floats = np.count_nonzero(self.sides == SIDES_FROM_BEHIND[0].value, axis=1) - 0.5
         return columns
 
 
 def outline(chest: Chest) -> dict[Role, Outline]:
     line = straight_midline(chest)
+    (top, bottom), (first, last) = span(chest.bright, 0), span(chest.bright, 1)
+    rows, below = slice(top, bottom + 1), slice(min(bottom + 6, len(chest.bright) - 1), bottom + 14)
     backgrounds, sides, heights, pieces = {}, {}, {}, {}
-    for role, plane in chest.planes.items():
-        backgrounds[role] = _background(plane.values, chest.bright)
-        relative = (plane.values - backgrounds[role]) / chest.levels[role]
-        sides[role] = np.array(SIDES_FROM_BEHIND, dtype=np.uint8)[high_side(relative, line).astype(int)]
-        heights[role] = _above_border(relative, sides[role], chest.bright)
-        pieces[role] = {side: _pieces(heights[role] * (sides[role] == side)) for side in Side}
     cores = np.zeros_like(chest.bright)
-    for regions in (regions for by_side in pieces.values() for regions in by_side.values()):
-        cores |= _largest(regions, chest.bright)
+    for role, plane in chest.planes.items():
+        backgrounds[role] = quantile(plane.values[below, first : last + 1], 0.25)
+        relative = (plane.values - backgrounds[role]) / chest.levels[role]
+        low, high = map(np.uint8, SIDES_FROM_BEHIND)
+        sides[role] = np.where(high_side(relative, line), high, low)
+        heights[role] = _above_border(relative, sides[role], rows)
+        pieces[role] = _pieces(heights[role], sides[role])
+        cores |= _cores(pieces[role], sides[role], chest.bright, rows)
     tracers = {tracer for tracer, _ in heights}
     on_all_tracers = np.all([np.any([h > 1 for r, h in heights.items() if r[0] is t], axis=0) for t in tracers], axis=0)
     outlines = {}
     for role, plane in chest.planes.items():
         active = heights[role] > 1
-        lungs = np.zeros_like(sides[role])
+        lungs = sides[role] * _in_chest(pieces[role], active, cores, on_all_tracers)
+        counts = {side: float(np.sum(plane.values[lungs == side.value] - backgrounds[role])) for side in Side}
         for side in Side:
-            lungs[_lung(pieces[role][side], active & (sides[role] == side), cores, on_all_tracers)] = side
-        counts = np.bincount(lungs.ravel(), plane.values.ravel() - backgrounds[role], len(Side) + 1)[1:]
-        if counts.min() < LEAST_LUNG * counts.max():
-            lungs[lungs == counts.argmin() + 1] = 0
-        foreign = active & (lungs == 0)
-        labels = _on_image(plane, lungs, sides[role], heights[role])
-        outlines[role] = Outline(labels=labels, sides=sides[role], foreign=foreign, background=backgrounds[role])
+            if counts[side] < LEAST_LUNG * counts[side.other]:
+                lungs[lungs == side.value] = 0
+        outlines[role] = Outline(
+            labels=_on_image(plane, lungs, sides[role], heights[role]),
+            sides=sides[role],
+            foreign=active & (lungs == 0),
+            background=backgrounds[role],
+        )
     return outlines
 
 
-def _background(values: Floats, bright: Mask) -> float:
-    bottom, (first, last) = span(bright, 0)[1], span(bright, 1)
-    below = values[min(bottom + 6, len(values) - 1) : bottom + 14, first : last + 1]
-    return float(np.sort(below, axis=None)[below.size // 4])
-
-
-def _above_border(relative: Floats, sides: Labels, bright: Mask) -> Floats:
+def _above_border(relative: Floats, sides: Labels, rows: slice) -> Floats:
     """The sharpened image in units of each lung's border level, which its own edges set."""
-    capped = np.clip(relative, 0, 1.5)  # A hot spot's steep flanks are not the lung's edge.
+    capped = clip(relative, 0, 1.5)  # A hot spot's steep flanks are not the lung's edge.
     sharp = relative * (1 + MEDIAL_GAIN * water(np.minimum(capped, 1))) - SHARPENING * smooth(capped, SHARPENING_CELLS)
-    top, bottom = span(bright, 0)
-    steepness = np.sum(np.square(np.gradient(capped[top : bottom + 1])), axis=0).ravel()
-    side_of = sides[top : bottom + 1].ravel()
-    edges = np.bincount(side_of, steepness * capped[top : bottom + 1].ravel(), 3) + 1e-12
-    edges /= np.bincount(side_of, steepness, 3) + 1e-6
-    edge = edges[sides]
-    above_scatter = (relative - SCATTER * smooth(np.clip(relative, 0, 5), SCATTER_CELLS)) / FAINTEST_LUNG
-    nearness = smooth(((sharp > 0.15 * edge) & (above_scatter > 1)).astype(float), 2.0)
+    lung, right = capped[rows], sides == Side.RIGHT.value
+    steepness = (lung[2:, 1:-1] - lung[:-2, 1:-1]) ** 2 + (lung[1:-1, 2:] - lung[1:-1, :-2]) ** 2
+    on_right = steepness * right[rows][1:-1, 1:-1]
+    levels = ((own * lung[1:-1, 1:-1]).sum() / (own.sum() + 1e-6) + 1e-6 for own in (on_right, steepness - on_right))
+    edge = np.where(right, *levels)
+    above_scatter = (relative - SCATTER * smooth(clip(relative, 0, 5), SCATTER_CELLS)) / FAINTEST_LUNG
+    nearness = smooth((sharp > 0.15 * edge) & (above_scatter > 1), 2.0)
     ring = (nearness > 0.02) & (nearness < 0.15)
-    halo = np.median(relative[ring] / edge[ring]) if ring.any() else 0.0
-    border = np.maximum(np.interp(halo, HALOS, BORDERS) * edge, FAINTEST_BORDER)
+    halo = quantile((relative / edge)[ring], 0.5) if ring.any() else 0.0
+    border = np.maximum(float(np.interp(halo, HALOS, BORDERS)) * edge, FAINTEST_BORDER)
     height: Floats = np.minimum(sharp / border, above_scatter)
+    height = np.maximum(height, 3) - 3 + smooth(clip(height, -1, 3), ROUNDING_CELLS)
     # The lungs stay two regions even where they touch.
-    height[:, 1:][sides[:, 1:] != sides[:, :-1]] = height[:, :-1][sides[:, 1:] != sides[:, :-1]] = 0
+    height[:, 1:][right[:, 1:] != right[:, :-1]] = height[:, :-1][right[:, 1:] != right[:, :-1]] = 0
+    height[1:][right[1:] != right[:-1]] = 0
     return height
 
 
-def _pieces(height: Floats) -> Labels:
-    """One side's active regions, numbered, and cut at necks so that a stomach is apart from the base it touches."""
-    profile = np.maximum(height.max(axis=1), 0)
-    surface = profile + water(profile)
-    neck = (profile < NECK * surface) & (profile <= ndimage.minimum_filter1d(profile, 3))
-    regions: Labels = ndimage.label((height > 1) & ~neck[:, None])[0]
+def _pieces(height: Floats, sides: Labels) -> Indices:
+    """The active regions, numbered, and cut at necks so that a stomach is apart from the base that it touches."""
+    profiles = np.array([(height * (sides == side.value)).max(axis=1) for side in Side])
+    necks = profiles < NECK * (profiles + water(profiles))
+    necks[:, 1:-1] &= profiles[:, 1:-1] <= np.minimum(profiles[:, :-2], profiles[:, 2:])
+    regions = np.empty(height.shape, dtype=np.intp)
+    ndimage.label((height > 1) & ~np.where(sides == Side.RIGHT.value, *necks[..., None]), CROSS, regions)
     return regions
 
 
-def _largest(regions: Labels, bright: Mask) -> Mask:
-    """The piece with the most bright lung, or of a faint lung the largest that is level with its fellow."""
-    top, bottom = span(bright, 0)
-    score = np.bincount(regions[top : bottom + 1].ravel(), 0.05 + bright[top : bottom + 1].ravel())
-    score[0] = 0
-    chosen: Mask = (regions == score.argmax()) & (regions > 0)
-    return chosen
+def _cores(regions: Indices, sides: Labels, bright: Mask, rows: slice) -> Mask:
+    """Each side's piece with the most bright lung; of a faint lung, the largest that is level with its fellow."""
+    cores = np.zeros_like(bright)
+    for side in Side:
+        own = (sides[rows] == side.value) & (regions[rows] > 0)
+        if own.any():
+            cores |= regions == np.bincount(regions[rows][own], 0.05 + bright[rows][own]).argmax()
+    return cores
 
 
-def _lung(regions: Labels, active: Mask, cores: Mask, on_all_tracers: Mask) -> Mask:
-    """The active cells of one side, less the pieces that lie outside the chest."""
+def _in_chest(regions: Indices, active: Mask, cores: Mask, on_all_tracers: Mask) -> Mask:
+    """The active cells, less specks and the pieces that lie outside the chest."""
     if not cores.any():
         return cores
     (top, bottom), (first, last) = span(cores, 0), span(cores, 1)
     width, speck = last - first + 1, SPECK * np.count_nonzero(cores)
-    kept, foreign = np.zeros_like(active), np.zeros_like(active)
+    kept = np.zeros_like(active)
     for number, (rows, columns) in enumerate(ndimage.find_objects(regions), 1):
-        piece = regions == number
-        if np.count_nonzero(piece) < speck:
+        piece = regions[rows, columns] == number
+        if np.count_nonzero(piece) < speck or not first <= (columns.start + columns.stop - 1) / 2 <= last:
             continue
-        beside = not first <= (columns.start + columns.stop - 1) / 2 <= last
         level = top <= (rows.start + rows.stop - 1) / 2 <= bottom
-        wide = np.count_nonzero((piece & on_all_tracers).any(axis=0)) > ISLAND_WIDTH * width / 2
+        wide = np.count_nonzero((piece & on_all_tracers[rows, columns]).any(axis=0)) > ISLAND_WIDTH * width / 2
         fits = max(bottom, rows.stop) - min(top, rows.start) < TALLEST * width
-        (kept if not beside and (level or (wide and fits)) else foreign)[piece] = True
-    if not kept.any():
-        return kept
-    top, bottom = span(kept, 0)
-    necks = active & (regions == 0)
-    necks[:top] = necks[bottom + 1 :] = False
-    return _filled(kept | necks)
-
-
-def _filled(mask: Mask) -> Mask:
-    """Without the pinholes that noise leaves in faint lung."""
-    outside, _ = ndimage.label(~mask)
-    small = np.bincount(outside.ravel()) < 5 * SPECK * np.count_nonzero(mask)
-    filled: Mask = mask | small[outside]
-    return filled
+        if level or (wide and fits):
+            kept[rows, columns] |= piece
+    kept[1:-1] |= active[1:-1] & kept[:-2] & kept[2:]  # A neck between two pieces of lung.
+    # Noise leaves pinholes in faint lung.
+    return ~without_specks(~kept, 2.5 * speck)
 
 
 def _on_image(plane: Plane, lungs: Labels, sides: Labels, height: Floats) -> Labels:
     """Interpolating the height, not the mask, places the border to within a pixel on any matrix."""
-    height = np.where(lungs > 0, np.clip(height, 1.01, 3), np.where(height > 1, 0, np.maximum(height, 0)))
-    labels: Labels = plane.to_image(sides, order=0) * (plane.to_image(height) > 1)
+    height = np.where(lungs > 0, clip(height, 1.01, 3), np.maximum(height, 0) * (height <= 1))
+    signed = plane.interpolated(np.where(sides == Side.RIGHT.value, height, -height))
+    labels: Labels = (signed > 1) * np.uint8(Side.RIGHT) + (signed < -1) * np.uint8(Side.LEFT)
     return labels

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-from scipy import ndimage
 
 from ..result import Flag, Value
 from ..study import Nuclide, Side, Tracer
-from .grid import bridge, extent
+from .arrays import bridge, extent, span, widen
 from .mismatch import HOT_SPOT_CELLS, QuotientMap
 from .recognise import gap, kidney_sized, midline_level, share_inside
 from .scan import Lungs, Scan
@@ -22,7 +21,10 @@ USUAL_INSIDE = 0.5  # Share of a perfusion image's counts.
 FOCUS, FOCUS_COUNTS = 0.8, 0.015  # Its rise above the lung around it, in lung levels; that excess over all counts.
 AEROSOL_RATE_RATIO = 3.0  # Perfusion must outshine the aerosol that is still in the lungs.
 STRAY_PERFUSION = 0.35  # Share of the perfused area with no ventilation.
-OVERHANG = 0.2  # Of the ventilated height: perfusion beyond both lungs' ends may be the stomach.
+OVERHANG = 0.02  # Of perfusion's counts. Below the ventilated lungs they may be the stomach's.
+# A stomach is a round peak of about this radius, where a base would taper. The further it lies below the right base,
+# in heights of that lung, the lower the peak that raises doubt, in lung levels.
+STOMACH_CELLS, STOMACH_DEPTHS, STOMACH_PEAKS = 8, (-0.05, 0.15), (0.7, 0.3)
 SCALE_TOLERANCE = 0.12  # Under the smallest step between a camera's zooms.
 
 
@@ -46,10 +48,22 @@ def _lung_flags(lungs: Lungs, values: Mapping[str, Value]) -> Iterator[Flag]:
             yield Flag("one_lung", f"{message} or embolus; check the side and the radiograph", review=True)
     if len(lungs.masks) < len(Side):
         return
+    if lungs.perfusion and _holds_stomach(lungs.perfusion, span(lungs.masks[Side.RIGHT], 0)):
+        message = (
+            "the left perfusion outline ends in a round focus below the right lung; check that it is not the stomach"
+        )
+        yield Flag("may_include_stomach", message, review=True)
     if midline_level(lungs) > UNCLEAR_MIDLINE:
         yield Flag("midline_unclear", "the lungs run into each other; check the line between them", review=True)
     if lungs.cell_mm and kidney_sized(lungs) and gap(lungs) > WIDE_GAP:
         yield Flag("may_be_kidneys", "the organs are small and far apart; check that they are lungs", review=True)
+
+
+def _holds_stomach(scan: Scan, right_rows: tuple[int, int]) -> bool:
+    apex, base = right_rows
+    depth = (np.arange(len(scan.cells)) - base) / (base - apex + 1)
+    peaks = (scan.relative - bridge(scan.relative, STOMACH_CELLS)) * (scan.cells == Side.LEFT.value)
+    return bool((peaks.max(axis=1) > np.interp(depth, STOMACH_DEPTHS, STOMACH_PEAKS, left=np.inf)).any())
 
 
 def _image_flags(scan: Scan) -> Iterator[Flag]:
@@ -60,8 +74,7 @@ def _image_flags(scan: Scan) -> Iterator[Flag]:
     if cut := _cut_sides(scan):
         message = f"the edge of the {title} cuts off the {' and the '.join(map(str, cut))} lung; counts are missing"
         yield Flag("cut_by_field", message, review=True)
-    counts = sum(counts.sum() for _, counts in scan.pixels.values())
-    if counts < FEWEST_COUNTS and scan.image.holds_counts:
+    if (counts := scan.counts_inside) < FEWEST_COUNTS and scan.image.holds_counts:
         yield Flag("low_counts", f"the lungs hold only {counts:.0f} counts on the {title}", review=True)
     if scan.image.source.tracer is Tracer.PERFUSION and scan.relative.max() > 1 + FOCUS:
         excess = (scan.relative - np.maximum(bridge(scan.relative, HOT_SPOT_CELLS + 1), 1))[scan.cells > 0]
@@ -72,21 +85,19 @@ def _image_flags(scan: Scan) -> Iterator[Flag]:
 
 def _cut_sides(scan: Scan) -> list[Side]:
     """Lungs that are still bright where the counts end, which may be well inside the matrix."""
-    counts, live = scan.image.counts, scan.image.counts > 0
-    rows, columns = np.flatnonzero(live.any(axis=1)), np.flatnonzero(live.any(axis=0))
-    rim = np.zeros_like(live)
-    for flip in (slice(None), slice(None, None, -1)):
-        rim[flip][live[flip].argmax(axis=0)[columns], columns] = True
-        rim[:, flip][rows, live[:, flip].argmax(axis=1)[rows]] = True
-    # At a count or two per pixel, chance alone leaves empty pixels beside a lung.
-    return [
-        side
-        for side, (_, inside) in scan.pixels.items()
-        if np.count_nonzero(
-            counts[rim & (scan.labels == side)] > max(CUT_LEVEL * inside.mean(), 3 * scan.image.holds_counts)
-        )
-        > CUT_LENGTH * extent(scan.labels == side, 1)
-    ]
+    live = scan.image.counts > 0
+    rows, columns = (np.arange(size) for size in live.shape)
+    ends = [live.argmax(axis=0), rows[-1] - live[::-1].argmax(axis=0), rows, rows]
+    flanks = [columns, columns, live.argmax(axis=1), columns[-1] - live[:, ::-1].argmax(axis=1)]
+    rim = np.concatenate(ends), np.concatenate(flanks)
+    counts, labels = scan.image.counts[rim], scan.labels[rim]
+    cut = []
+    for side, inside in scan.pixels.items():
+        # At a count or two per pixel, chance alone leaves empty pixels beside a lung.
+        bright = counts[labels == side.value] > max(CUT_LEVEL * inside.counts.mean(), 3 * scan.image.holds_counts)
+        if bright.any() and np.count_nonzero(bright) > CUT_LENGTH * extent(scan.labels == side.value, 1):
+            cut.append(side)
+    return cut
 
 
 def _foreign_flags(scan: Scan, one_tracer: bool) -> Iterator[Flag]:
@@ -95,7 +106,7 @@ def _foreign_flags(scan: Scan, one_tracer: bool) -> Iterator[Flag]:
     widespread = scan.image.source.tracer is Tracer.PERFUSION and share_inside(scan) < USUAL_INSIDE
     if widespread or scan.relative[foreign].sum() > FOREIGN_NOTED * counts:
         # With no second tracer to mark the lung's end, a piece beside it could be lung that a defect cut off.
-        beside = scan.relative[foreign & ndimage.maximum_filter(lung, 21)].sum() if one_tracer else 0.0
+        beside = scan.relative[foreign & widen(lung, 10)].sum() if one_tracer else 0.0
         message = f"activity outside the lungs on the {scan.image.title} was left out"
         if widespread or beside > FOREIGN_DOUBTFUL * counts:
             yield Flag("much_outside_lungs", f"much {message}; check that none of it is lung", review=True)
@@ -113,19 +124,18 @@ def differ_in_scale(perfusion: Scan, ventilation: Scan) -> bool:
 
 def pair_flags(perfusion: Scan, ventilation: Scan, quotient: QuotientMap | None) -> Iterator[Flag]:
     stray = np.mean(ventilation.cells[perfusion.cells > 0] == 0)
-    overhang = extent(perfusion.cells | ventilation.cells, 0) / extent(ventilation.cells, 0) - 1
-    if stray > STRAY_PERFUSION or overhang > OVERHANG or differ_in_scale(perfusion, ventilation):
-        message = "ventilation and perfusion differ much in outline; check the outlines, the patient and the pixel sizes"
+    counts = np.sum(perfusion.relative * (perfusion.cells > 0), axis=1)
+    overhang = counts[span(ventilation.cells, 0)[1] + 2 :].sum() > OVERHANG * counts.sum()
+    if stray > STRAY_PERFUSION or overhang or differ_in_scale(perfusion, ventilation):
+        message = (
+            "ventilation and perfusion differ much in outline; check the outlines, the patient and the pixel sizes"
+        )
         yield Flag("outlines_disagree", message, review=True)
     if quotient and None in (perfusion.image.source.pixel_mm, ventilation.image.source.pixel_mm):
         yield Flag("same_zoom_assumed", "with no pixel size, ventilation and perfusion were taken to share one zoom")
     if quotient and quotient.hot_spots.any():
         yield Flag("hot_spots_damped", "aerosol hot spots were damped before ventilation was compared with perfusion")
-    rates = [
-        sum(counts.sum() for _, counts in scan.pixels.values()) / scan.image.duration_s
-        for scan in (perfusion, ventilation)
-        if scan.image.duration_s
-    ]
+    rates = [scan.counts_inside / scan.image.duration_s for scan in (perfusion, ventilation) if scan.image.duration_s]
     if (
         ventilation.image.source.nuclide is Nuclide.TC99M
         and len(rates) == 2

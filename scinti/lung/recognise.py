@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..study import SIDES_FROM_BEHIND, Side, Tracer
-from .grid import extent
+from .arrays import extent, quantile
 from .scan import Lungs, Scan
 
 # Each limit lies well beyond any lung's, since refusing a sick patient's scan is a failure too.
@@ -57,7 +57,7 @@ def _wrong_shape(lungs: Lungs) -> str | None:
 def share_inside(scan: Scan) -> float:
     """Of the image's counts, capped so that an injection site cannot outweigh the lungs."""
     counts = np.minimum(scan.image.counts, max(3 * scan.level, 5))
-    return float(counts[scan.labels > 0].sum() / counts.sum())
+    return float((counts * (scan.labels > 0)).sum() / counts.sum())
 
 
 def midline_level(lungs: Lungs) -> float:
@@ -79,7 +79,7 @@ def gap(lungs: Lungs) -> float:
     if not rows.any():
         return np.inf
     gaps = high[rows].argmax(axis=1) + low[rows, ::-1].argmax(axis=1) - low.shape[1]
-    return float(np.percentile(gaps, 20) / max(np.count_nonzero(mask) / extent(mask, 0) for mask in (low, high)))
+    return float(quantile(gaps, 0.2) / max(np.count_nonzero(mask) / extent(mask, 0) for mask in (low, high)))
 
 
 def kidney_sized(lungs: Lungs) -> bool:

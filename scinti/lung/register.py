@@ -1,14 +1,17 @@
 """Finding the chest on each image, and laying one grid over all of them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
 
 from ..errors import AnalysisError
 from ..study import Floats, Mask, View
-from .grid import Plane, extent, smooth, span, water
+from .arrays import clip, extent, interpolate, quantile, resample, smooth, span, water, where, widen
+from .grid import Plane
 from .images import Image, Role
 
 SURVEY_CELLS, COARSEST_SURVEY_MM = 64, 9.0  # Across the field, for the first look.
@@ -18,8 +21,11 @@ FOCUS_AREA = 0.15  # Of the largest bright region; smaller ones may be thyroid, 
 FOCUS_LEVEL = 4.0  # A separate region that peaks this far above the lung level is not lung.
 CELLS_PER_SIZE = 42  # Size is the root of the lungs' area; this makes cells of about 4 mm in an adult.
 MOST_CELLS = 200  # A side of the grid; only scattered activity asks for more.
-STAYING_PUT = 0.5  # What a match loses at a shift of one chest size, so that a lone lung is not laid on its fellow.
+STAYING_PUT = 0.5  # What a match loses at a shift of one chest size.
+LONE_WIDTH = 0.7  # An image this much narrower than another may show one lung only.
+LONE_REACH = 0.35  # Of the size: less than half the way to its fellow, on which a lone lung would fit as well.
 SAME_POSITION = 0.07  # Of the size. Opposite views that agree this well are taken as simultaneous.
+SHARP = (0.4, 0.4)  # Sigmas in cells that interpolate, and blur no further.
 FIT_ROUNDS = 5
 FIT_TOLERANCE = 0.1  # Of the lung level: larger differences between tracers are disease, and lose their weight.
 
@@ -40,25 +46,28 @@ def find_chest(images: Mapping[Role, Image]) -> Chest:
         for role, image in images.items()
     }
     # From here to the planes, lengths are in cells of the survey.
-    size = np.sqrt(max(np.count_nonzero(silhouette > BRIGHT) for silhouette in silhouettes.values()))
+    size = math.sqrt(max(np.count_nonzero(silhouette > BRIGHT) for silhouette in silhouettes.values()))
     if not size:
         raise AnalysisError("not a lung scan: there are no counts but at the very edge; check the file")
     cell, shifts = size / CELLS_PER_SIZE, _shifts(silhouettes, size)
-    union = np.max([ndimage.shift(silhouettes[role], -shifts[role], order=1) for role in images], axis=0)
+    places = [np.arange(rows), np.arange(columns)]
+    moved = [resample(silhouettes[r], [p + s for p, s in zip(places, shifts[r], strict=True)], SHARP) for r in images]
+    union = np.max(moved, axis=0)
     centre, box = _box(union > min(BRIGHT, union.max() / 2), size)
-    rows, columns = np.rint(np.minimum(box / cell, MOST_CELLS)).astype(int).tolist()
-    offset = centre - (np.array(union.shape) - 1) / 2
-    planes = {
-        role: Plane(image=images[role], shape=(rows, columns), cell_mm=cell * survey_mm, centre_mm=(offset + shift) * survey_mm)
-        for role, shift in shifts.items()
-    }
-    corner = centre - cell * (np.array([rows, columns]) - 1) / 2
-    union = ndimage.affine_transform(union, [cell, cell], corner, (rows, columns), order=1)
+    # Few different sizes let studies share their filters.
+    rows, columns = (4 * np.rint(np.minimum(box / cell, MOST_CELLS) / 4)).astype(int).tolist()
+    offset_mm = (centre - (np.array(union.shape) - 1) / 2) * survey_mm
+    grid = partial(Plane, shape=(rows, columns), cell_mm=float(cell * survey_mm))
+    planes = {role: grid(image=images[role], centre_mm=offset_mm + shifts[role] * survey_mm) for role in images}
+    places = [middle + cell * (np.arange(n) - (n - 1) / 2) for middle, n in zip(centre, (rows, columns), strict=True)]
+    union = resample(union, places, SHARP)
     bright = union >= min(BRIGHT, union.max())
     levels = {role: _level(plane.values[bright]) for role, plane in planes.items()}
     if pair := paired_roles(planes):
-        perfusion, ventilation = pair
-        planes[ventilation] = _fit(planes[ventilation], levels[ventilation], planes[perfusion].values / levels[perfusion])
+        fixed, moving = (planes[role].values / levels[role] for role in pair)
+        shift, turn = _fit(fixed, moving)
+        plane = planes[pair[1]]
+        planes[pair[1]] = replace(plane, centre_mm=plane.centre_mm + shift * plane.cell_mm, turn=turn)
     return Chest(planes, levels, bright)
 
 
@@ -66,18 +75,23 @@ def _shifts(silhouettes: Mapping[Role, Floats], size: float) -> dict[Role, Float
     """Of each image from the first."""
     first, *others = silhouettes
     shifts: dict[Role, Floats] = {first: np.zeros(2)}
+    widths = {role: np.count_nonzero((values > BRIGHT).any(axis=0)) for role, values in silhouettes.items()}
     for role in others:
-        shift, _ = best_shift(silhouettes[first] ** 2, silhouettes[role] ** 2, size)
+        narrow, wide = sorted((widths[first], widths[role]))
+        reach = LONE_REACH * size if narrow < LONE_WIDTH * wide else np.inf
+        shift = _best_shift(silhouettes[first] ** 2, silhouettes[role] ** 2, size, reach)
         # The heart's shadow differs between views, and would pull a pair from a dual-head camera out of line.
         opposite = shifts.get((role[0], View.POSTERIOR))
-        shifts[role] = opposite if opposite is not None and np.hypot(*shift - opposite) < SAME_POSITION * size else shift
+        shifts[role] = (
+            opposite if opposite is not None and np.hypot(*shift - opposite) < SAME_POSITION * size else shift
+        )
     return shifts
 
 
 def _box(bright: Mask, size: float) -> tuple[Floats, Floats]:
     """The centre, height and width of a box with room for faint lung: beyond either end, or all of one lung."""
     height, width = extent(bright, 0), extent(bright, 1)
-    profile = bright.sum(axis=0).astype(float)
+    profile = bright.sum(axis=0, dtype=np.float32)
     two_lungs = width > 0.8 * height and water(profile).max() > 0.4 * profile.max()
     box = max(height, 0.8 * width) + 0.7 * size, 1.45 * width if two_lungs else 4.4 * max(width, height / 2)
     return np.array([np.mean(span(bright, axis)) for axis in (0, 1)]), np.array(box)
@@ -94,7 +108,7 @@ def paired_roles(roles: Mapping[Role, object]) -> tuple[Role, Role] | None:
 
 def _level(values: Floats) -> float:
     """The mean that weights each cell by its counts, so that defects do not lower it. Hot spots are capped."""
-    capped = np.minimum(values, 1.5 * np.percentile(values, 90)) + 1e-12
+    capped = np.minimum(values, 1.5 * quantile(values, 0.9)) + 1e-12
     return float(capped @ capped / capped.sum())
 
 
@@ -103,7 +117,9 @@ def _silhouette(values: Floats) -> Floats:
     ranked = np.sort(values, axis=None)[::-1]
     least = FEWEST_LUNG_CELLS
     # The level whose slab holds the most counts is neither a small hot focus's nor the dim body's.
-    level = max(ranked[least + np.argmax((ranked**1.5 * np.arange(ranked.size))[least:])], 1e-3 * ranked[0])
+    level = max(
+        ranked[least + np.argmax((ranked * np.sqrt(ranked) * np.arange(ranked.size))[least:])], 1e-3 * ranked[0]
+    )
     regions, count = ndimage.label(values > BRIGHT * level)
     areas = np.bincount(regions.ravel())
     areas[0] = 0
@@ -112,56 +128,46 @@ def _silhouette(values: Floats) -> Floats:
     foci[0] = foci[areas.argmax()] = False
     silhouette: Floats = np.minimum(values / level, 1)
     if count > 1 and foci.any():
-        silhouette[ndimage.maximum_filter(foci[regions], 3)] = 0
+        silhouette[widen(foci[regions], 1)] = 0
     return silhouette
 
 
-def best_shift(fixed: Floats, moving: Floats, size: float) -> tuple[Floats, float]:
-    """How many cells further on `moving` shows what `fixed` does, and their correlation there."""
+def _best_shift(fixed: Floats, moving: Floats, size: float, reach: float) -> Floats:
+    """How many cells further on `moving` shows what `fixed` does, at most `reach` to the side."""
     shape = tuple(-(-3 * n // 32) * 16 for n in fixed.shape)  # Padded by half, to a length that transforms quickly.
     spectra = np.fft.rfft2(np.stack([fixed, moving]), shape)
     match = np.fft.irfft2(spectra[0].conj() * spectra[1], shape)
-    down, across = (np.fft.fftfreq(n, 1 / n) for n in shape)
-    cost = STAYING_PUT * np.minimum(np.hypot(down[:, None], across) / size, 1)
-    row, column = np.unravel_index(np.argmax(match * (1 - cost)), shape)
+    down, across = ((np.arange(n, dtype=np.float32) + n // 2) % n - n // 2 for n in shape)
+    cost = STAYING_PUT * np.minimum(np.sqrt(down[:, None] ** 2 + across**2) / size, 1)
+    row, column = divmod(int(np.argmax(match * (1 - cost) * (np.abs(across) <= reach))), shape[1])
     around = np.arange(-1, 2)
     peaks = match[(row + around) % shape[0], column], match[row, (column + around) % shape[1]]
-    slopes, curvatures = np.array([((c - a) / 2, max(2 * b - a - c, 1e-9)) for a, b, c in peaks]).T
-    within = np.clip(slopes / curvatures, -1, 1)  # The top of a parabola through the three nearest shifts.
-    correlation = (match[row, column] + slopes @ within / 2) / (np.linalg.norm(fixed) * np.linalg.norm(moving) + 1e-12)
-    return np.array([down[row], across[column]]) + within, float(correlation)
+    # The top of a parabola through the three nearest shifts.
+    within = [min(max((c - a) / 2 / max(2 * b - a - c, 1e-9), -1), 1) for a, b, c in peaks]
+    return np.array([down[row] + within[0], across[column] + within[1]], dtype=float)
 
 
-def _fit(ventilation: Plane, level: float, perfusion: Floats) -> Plane:
-    """Refine shift and turn by Gauss–Newton steps, on the cells where the two tracers agree."""
-    moving = ventilation.values / level
-    layers = np.stack([moving, smooth(moving, 4.0), *np.gradient(smooth(moving, 0.8))])
-    cells = np.argwhere((np.maximum(layers[1], perfusion) > 0.15)[::2, ::2]).T * 2
-    middle = (np.array(moving.shape)[:, None] - 1) / 2
-    target, (down, across) = perfusion[tuple(cells)], cells - middle
+def _fit(perfusion: Floats, ventilation: Floats) -> tuple[Floats, float]:
+    """Ventilation's remaining shift and turn, by Gauss–Newton steps on the cells where the two tracers agree."""
+    layers = np.stack([ventilation, smooth(ventilation, 4.0), *np.gradient(smooth(ventilation, 1.0))])
+    rows, columns = (2 * at for at in where((np.maximum(layers[1], perfusion) > 0.15)[::2, ::2]))
+    middle = (np.array(perfusion.shape) - 1) / 2
+    target, down, across = perfusion[rows, columns], rows - middle[0], columns - middle[1]
     shift, turn = np.zeros(2), 0.0
-    weight = np.where(target > 0.6 * moving[tuple(cells)], 1.0, 0.05)
+    weight = np.where(target > 0.6 * ventilation[rows, columns], 1.0, 0.05)
     # Weak priors, which matter only where little lung is left to fit.
     stiffness = np.diag([1e-6, 1e-2, 1e-2, 1e3, 1e-2, 1e-2, 20.0])
     for _ in range(FIT_ROUNDS):
-        at = middle + shift[:, None] + np.stack([down - turn * across, across + turn * down])
-        value, haze, slope_down, slope_across = (ndimage.map_coordinates(x, at, order=1) for x in layers)
+        at = rows + shift[0] - turn * across, columns + shift[1] + turn * down
+        value, haze, slope_down, slope_across = interpolate(layers, *at)
         # The tracers also differ in scatter, in background and in their gradient from apex to base.
-        terms = np.stack(
-            [
-                value,
-                haze,
-                np.ones_like(value),
-                value * down,
-                slope_down,
-                slope_across,
-                slope_across * down - slope_down * across,
-            ]
-        )
-        pull = (terms * weight) @ target
+        looks = value, haze, np.ones_like(value), value * down
+        terms = np.array([*looks, slope_down, slope_across, slope_across * down - slope_down * across])
+        weighted = terms * weight
+        pull = weighted @ target
         pull[6] -= stiffness[6, 6] * turn
-        solution = np.linalg.solve((terms * weight) @ terms.T + stiffness, pull)
+        solution = np.linalg.solve(weighted @ terms.T + stiffness, pull)
         weight = 1 / (1 + ((target - solution @ terms) / FIT_TOLERANCE) ** 2) ** 2
         step = solution[4:] / max(solution[0] + solution[1], 0.5)
-        shift, turn = shift + np.clip(step[:2], -2, 2), turn + float(np.clip(step[2], -0.05, 0.05))
-    return replace(ventilation, centre_mm=ventilation.centre_mm + shift * ventilation.cell_mm, turn=turn)
+        shift, turn = shift + clip(step[:2], -2, 2), turn + float(clip(step[2], -0.05, 0.05))
+    return shift, turn

@@ -3,16 +3,26 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
 from ..features.lung import ZONES
 from ..study import Floats, Labels, Mask, Side, from_behind
+from .arrays import span, where
 from .grid import Plane
-from .images import Image, Role
+from .images import PERFUSION_ANTERIOR, PERFUSION_POSTERIOR, Image, Role
 from .outline import Outline
 from .register import Chest
+
+
+class Pixels(NamedTuple):
+    """Some pixels of an image, with their places on the grid."""
+
+    rows: Floats
+    columns: Floats
+    counts: Floats
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,18 +41,25 @@ class Scan:
     @cached_property
     def relative(self) -> Floats:
         """Counts above background on the grid, where ordinary lung is near 1."""
-        return np.maximum(self.plane.values - self.automatic.background, 0) / self.level
+        relative: Floats = np.maximum(self.plane.values - self.automatic.background, 0) / self.level
+        return relative
 
     @cached_property
     def cells(self) -> Labels:
         """The labels on the grid."""
-        return self.plane.to_grid(self.labels, order=0)
+        return self.plane.to_grid(self.labels)
 
     @cached_property
-    def pixels(self) -> dict[Side, tuple[Floats, Floats]]:
-        """For each outlined lung, its pixels' rows and columns on the grid, and their counts."""
-        found = {side: np.nonzero(self.labels == side) for side in Side}
-        return {side: (self.plane.on_grid(*at), self.image.counts[at]) for side, at in found.items() if at[0].size}
+    def pixels(self) -> dict[Side, Pixels]:
+        """Of each outlined lung."""
+        return {side: self.within(mask) for side in Side if (mask := self.labels == side.value).any()}
+
+    @cached_property
+    def counts_inside(self) -> float:
+        return sum(float(pixels.counts.sum()) for pixels in self.pixels.values())
+
+    def within(self, mask: Mask) -> Pixels:
+        return Pixels(*self.plane.on_grid(*where(mask)), self.image.counts[mask].astype(float))
 
     @cached_property
     def sides_reversed(self) -> bool:
@@ -73,7 +90,12 @@ class Lungs:
     @cached_property
     def masks(self) -> dict[Side, Mask]:
         """`cells`, for each lung that any image shows."""
-        return {side: mask for side in Side if (mask := self.cells == side).any()}
+        return {side: mask for side in Side if (mask := self.cells == side.value).any()}
+
+    @property
+    def perfusion(self) -> Scan | None:
+        """The posterior view for choice."""
+        return self.scans.get(PERFUSION_POSTERIOR) or self.scans.get(PERFUSION_ANTERIOR)
 
     @property
     def cell_mm(self) -> float | None:
@@ -83,19 +105,17 @@ class Lungs:
     @cached_property
     def zone_rows(self) -> dict[Side, Floats]:
         """For each lung that any image shows, the grid rows of its apex, the two zone boundaries and its base."""
-        rows = {}
+        rows: dict[Side, Floats] = {}
         for side in Side:
-            ends = [
-                (
-                    scan.pixels[side][0][0].min() - scan.pixel_cells / 2,
-                    scan.pixels[side][0][0].max() + scan.pixel_cells / 2,
-                )
-                for scan in self.scans.values()
-                if side in scan.pixels
-            ]
-            if ends:
-                rows[side] = np.linspace(np.min(ends), np.max(ends), len(ZONES) + 1)
+            if found := [(s.pixels[side].rows, s.pixel_cells / 2) for s in self.scans.values() if side in s.pixels]:
+                apex, base = min(at.min() - half for at, half in found), max(at.max() + half for at, half in found)
+                rows[side] = np.linspace(float(apex), float(base), len(ZONES) + 1)
         return rows
+
+    @cached_property
+    def rows(self) -> tuple[int, int]:
+        """The first and the last that hold lung."""
+        return span(self.cells, 0)
 
 
 def assemble(chest: Chest, outlines: Mapping[Role, Outline], rois: Mapping[str, Labels]) -> Lungs:

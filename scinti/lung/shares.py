@@ -1,11 +1,11 @@
 """How counts divide between lungs and zones, and what a resection would leave."""
 
 import numpy as np
-from scipy import ndimage
 
 from ..features.lung import ZONES
 from ..result import Missing, Value
 from ..study import Floats, Mask, Resection, Settings, Side, Tracer, View
+from .arrays import clip, widen
 from .scan import Lungs, Scan
 
 HALO_CELLS = 3  # Blur carries a lung's counts this far past its border.
@@ -20,7 +20,7 @@ SEGMENTS = {
 
 
 def shares(lungs: Lungs) -> dict[str, Value]:
-    near = ndimage.maximum_filter(lungs.cells > 0, 2 * HALO_CELLS + 1)
+    near = widen(lungs.cells > 0, HALO_CELLS)
     values: dict[str, Value] = {}
     for tracer, prefix in ((Tracer.PERFUSION, ""), (Tracer.VENTILATION, "ventilation_")):
         scans = {view: lungs.scans[tracer, view] for view in View if (tracer, view) in lungs.scans}
@@ -42,18 +42,16 @@ def _zone_counts(scan: Scan, near: Mask, zone_rows: dict[Side, Floats]) -> Float
     Defects lie outside the outline, so leaving their counts out would exaggerate the loss of the sicker lung.
     Bright pixels outside it are another organ's, or were erased by the user, and stay out.
     """
-    sides = sum(Side) - scan.automatic.sides if scan.sides_reversed else scan.automatic.sides
-    faint = scan.plane.to_image(sides * (near & ~scan.automatic.foreign), order=0)
+    sides = np.uint8(sum(Side)) - scan.automatic.sides if scan.sides_reversed else scan.automatic.sides
+    faint = scan.plane.to_image(sides * (near & ~scan.automatic.foreign))
     field = np.where(scan.labels > 0, scan.labels, faint * (scan.automatic.labels == 0))
     counts = np.zeros((len(Side), len(ZONES)))
     for index, side in enumerate(Side):
         if side in zone_rows:
-            at = np.nonzero(field == side)
-            rows = scan.plane.on_grid(*at)[0]
+            rows, _, pixels = scan.within(field == side.value)
             # A pixel on a boundary is divided, or a coarse matrix would move counts between zones.
-            above = np.clip((zone_rows[side][1:-1, None] - rows) / scan.pixel_cells + 0.5, 0, 1)
-            pixels = scan.image.counts[at]
-            counts[index] = np.diff(np.concatenate([[0], above @ pixels, [pixels.sum()]])).clip(0)
+            above = clip((zone_rows[side][1:-1, None] - rows) / scan.pixel_cells + 0.5, 0, 1)
+            counts[index] = np.maximum(np.diff([0, *above @ pixels, pixels.sum()]), 0)
     return counts
 
 

@@ -1,16 +1,17 @@
 """Whole-lung measures of each image, and the six parameters that Scott made of them (AJR 2000)."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..result import Missing, Value
-from ..study import SIDES_FROM_BEHIND, Floats, Side, Tracer
-from .grid import SMOOTHING_CELLS
+from ..study import SIDES_FROM_BEHIND, Side, Tracer
+from .arrays import quantile
 from .images import PERFUSION_POSTERIOR, VENTILATION_POSTERIOR
 from .scan import Lungs, Scan
 
-GREY_TOP, GREY_TOP_PERCENTILE = 255.0, 98.0
+GREY_TOP, GREY_TOP_QUANTILE = 255.0, 0.98
 # As perfusion vanishes the ratios grow without bound. They stop here, where a lung with none begins.
 HIGHEST_RATIO = {"area_ratio": 5.0, "axis_ratio": 3.0, "centroid_ratio": 3.0}
 UNPERFUSED = {"count_density": 0.0, "count_cv": 1.0, "centroid_fraction": 0.0}
@@ -54,29 +55,30 @@ def whole_lung(lungs: Lungs, comparable: bool) -> dict[str, Value]:
 
 
 def _shape(scan: Scan, side: Side, apex_row: float) -> Shape:
-    (rows, columns), counts = scan.pixels[side]
+    rows, columns, counts = scan.pixels[side]
+    row, column = float(rows.mean()), float(columns.mean())
     cell_mm, outward = scan.plane.cell_mm, 1 if side is SIDES_FROM_BEHIND[1] else -1
-    midline = np.interp(rows.mean(), np.arange(len(scan.automatic.midline)), scan.automatic.midline)
+    midline = scan.automatic.midline.take(round(row), mode="clip")
     down, across = _longest_axis(scan, side)
     return Shape(
-        area_mm2=len(rows) * float(np.prod(scan.image.spacing_mm)),
-        axis_mm=float(np.hypot(down, across) + np.mean(scan.image.spacing_mm) / 2),  # Centres fall short of the ends.
-        axis_angle_deg=float(np.degrees(np.arctan2(outward * across, down))),
-        centroid_y_mm=float(rows.mean() - apex_row) * cell_mm,
-        centroid_x_mm=float(outward * (columns.mean() - midline)) * cell_mm,
-        count_centroid_y_mm=float(np.average(rows, weights=counts + 1e-12) - apex_row) * cell_mm,
+        area_mm2=len(rows) * math.prod(scan.image.spacing_mm),
+        axis_mm=math.hypot(down, across) * cell_mm + sum(scan.image.spacing_mm) / 4,  # Centres fall short of the ends.
+        axis_angle_deg=math.degrees(math.atan2(outward * across, down)),
+        centroid_y_mm=float(row - apex_row) * cell_mm,
+        centroid_x_mm=float(outward * (column - midline)) * cell_mm,
+        count_centroid_y_mm=float(rows @ (counts + 1e-12) / (counts + 1e-12).sum() - apex_row) * cell_mm,
     )
 
 
-def _longest_axis(scan: Scan, side: Side) -> Floats:
-    """Millimetres down and across between the two pixels furthest apart, each of which ends a row."""
-    mask = scan.labels == side
-    rows = np.flatnonzero(mask.any(axis=1))
-    columns = np.stack([mask[rows].argmax(axis=1), mask.shape[1] - 1 - mask[rows, ::-1].argmax(axis=1)], axis=1)
-    down, across = np.repeat(rows, 2) * scan.image.spacing_mm[0], columns.ravel() * scan.image.spacing_mm[1]
-    squares = (down[:, None] - down) ** 2 + (across[:, None] - across) ** 2
-    upper, lower = sorted(np.unravel_index(squares.argmax(), squares.shape))
-    return np.array([down[lower] - down[upper], across[lower] - across[upper]])
+def _longest_axis(scan: Scan, side: Side) -> tuple[float, float]:
+    """Cells down and across between the two pixels furthest apart, each of which ends a row."""
+    widths = (scan.labels == side.value).sum(axis=1, dtype=np.int32)
+    stops = widths.cumsum()[widths > 0]
+    ends = np.concatenate([stops - widths[widths > 0], stops - 1])
+    rows, columns = scan.pixels[side].rows[ends], scan.pixels[side].columns[ends]
+    down, across = rows[:, None] - rows, columns[:, None] - columns
+    furthest = np.argmax((down**2 + across**2) * (down >= 0))
+    return float(down.flat[furthest]), float(across.flat[furthest])
 
 
 def _measures(scan: Scan, side: Side, shape: Shape | None) -> dict[str, Value]:
@@ -87,7 +89,7 @@ def _measures(scan: Scan, side: Side, shape: Shape | None) -> dict[str, Value]:
         measures = dict.fromkeys((*lengths, "axis_angle_deg", "mean_counts", "sd_counts"), unseen)
         measures |= {"area_cm2": 0.0, "total_counts": 0.0}
     else:
-        counts = scan.pixels[side][1]
+        counts = scan.pixels[side].counts
         measures = {name: getattr(shape, name) for name in (*lengths, "axis_angle_deg")} | {
             "area_cm2": shape.area_mm2 / 100,
             "total_counts": float(counts.sum()),
@@ -103,19 +105,19 @@ def _count_densities(scan: Scan) -> dict[Side, float]:
     densities = dict.fromkeys(Side, UNPERFUSED["count_density"])
     inside = scan.plane.values[scan.cells > 0]
     if inside.any():
-        top = np.percentile(inside, GREY_TOP_PERCENTILE)
+        top = quantile(inside, GREY_TOP_QUANTILE)
         for side in Side:
-            if (own := scan.plane.values[scan.cells == side]).size:
+            if (own := scan.plane.values[scan.cells == side.value]).size:
                 densities[side] = GREY_TOP * float(np.minimum(own / top, 1).mean())
     return densities
 
 
 def _count_cv(scan: Scan, side: Side) -> Value:
-    values = scan.plane.values[scan.cells == side]
+    values = scan.plane.values[scan.cells == side.value]
     if not values.any():
         return Missing(f"the {side} lung's outline is too small, or holds no counts")
-    # Smoothing averages 4πσ² pixels. Values that are not whole numbers have been scaled, and their noise is unknown.
-    averaged = max(4 * np.pi * (SMOOTHING_CELLS * scan.plane.cell_mm) ** 2 / np.prod(scan.image.spacing_mm), 2)
+    # Smoothing averages this many pixels. Values that are not whole numbers were scaled, and their noise is unknown.
+    averaged = 4 * np.pi * scan.plane.sigma_pixels.prod()
     noise = values.mean() / averaged if scan.image.holds_counts else 0.0
     return float(np.sqrt(max(values.var() - noise, 0)) / values.mean())
 

@@ -1,0 +1,123 @@
+"""Filters and statistics for small images. A study calls them hundreds of times, so each is cheap to call."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from ..study import Floats, Labels, Mask
+
+Indices = NDArray[np.intp]
+
+CROSS = ndimage.generate_binary_structure(2, 1)
+TAIL = 5.0  # Sigmas. Smaller weights would underflow, which processors do very slowly.
+
+
+def smooth(values: Floats | Mask, sigma: float) -> Floats:
+    """A Gaussian filter that renormalises at the borders. As two matrix products, its cost ignores its width."""
+    rows, columns = values.shape[-2:]
+    smoothed: Floats = _smoother(rows, sigma) @ values.astype(np.float32, copy=False) @ _smoother(columns, sigma).T
+    return smoothed
+
+
+def resample(values: Floats, places: Sequence[Floats], sigmas: Sequence[float] | Floats) -> Floats:
+    """Gaussian means at these rows and columns; zero outside the image."""
+    down, across = (_gaussian(*axis) for axis in zip(places, values.shape, sigmas, strict=True))
+    return down @ values @ across.T
+
+
+@lru_cache(maxsize=256)
+def _smoother(size: int, sigma: float) -> Floats:
+    return _gaussian(np.arange(size, dtype=np.float32), size, sigma)
+
+
+def _gaussian(places: Floats, size: int, sigma: float) -> Floats:
+    squares = np.square((np.arange(size, dtype=np.float32) - places.astype(np.float32)[:, None]) / float(sigma))
+    weights = np.exp(-0.5 * np.minimum(squares, TAIL**2)) * (squares < TAIL**2)
+    inside = np.abs(places - (size - 1) / 2) <= size / 2
+    normalised: Floats = weights * (inside / (weights.sum(axis=1) + 1e-12))[:, None]
+    return normalised
+
+
+def interpolate(layers: Floats, rows: Floats, columns: Floats) -> Floats:
+    """Each layer's values between its cells, and its edge's beyond them."""
+    height, width = layers.shape[-2:]
+    rows, columns = clip(rows, 0, height - 1.001), clip(columns, 0, width - 1.001)
+    top, left = np.floor(rows), np.floor(columns)
+    corner, flat = (top * width + left).astype(np.intp), layers.reshape(*layers.shape[:-2], -1)
+    a, b, c, d = (flat.take(corner + step, axis=-1) for step in (0, 1, width, width + 1))
+    across = columns - left
+    upper = a + (b - a) * across
+    between: Floats = upper + (c + (d - c) * across - upper) * (rows - top)
+    return between
+
+
+def clip(values: Floats, lowest: float, highest: float) -> Floats:
+    clipped: Floats = np.minimum(np.maximum(values, lowest), highest)
+    return clipped
+
+
+def quantile(values: Floats, share: float) -> float:
+    """The nearest rank, with no interpolation."""
+    return float(np.sort(values, axis=None)[round(share * (values.size - 1))])
+
+
+def where(mask: Mask) -> tuple[Indices, Indices]:
+    """`np.nonzero`, several times faster."""
+    flat = mask.ravel().nonzero()[0]
+    rows = flat // mask.shape[1]
+    return rows, flat - rows * mask.shape[1]
+
+
+def widen(mask: Mask, reach: int) -> Mask:
+    """Dilation by a square."""
+    wide: Mask = _band(mask.shape[0], reach) @ mask.astype(np.float32) @ _band(mask.shape[1], reach) > 0
+    return wide
+
+
+@lru_cache(maxsize=64)
+def _band(size: int, reach: int) -> Floats:
+    return np.tri(size, k=reach, dtype=np.float32) - np.tri(size, k=-reach - 1, dtype=np.float32)
+
+
+def without_specks(mask: Mask, fewest_cells: float) -> Mask:
+    if not mask.any():
+        return mask
+    regions = np.empty(mask.shape, dtype=np.intp)
+    ndimage.label(mask, CROSS, regions)
+    kept: Mask = mask & (np.bincount(regions.ravel()) >= fewest_cells).take(regions)
+    return kept
+
+
+def span(mask: Mask | Labels, axis: int) -> tuple[int, int]:
+    """The first and last row (axis 0) or column (axis 1) that a mask occupies."""
+    occupied = np.flatnonzero(mask.any(axis=1 - axis))
+    return int(occupied[0]), int(occupied[-1])
+
+
+def extent(mask: Mask | Labels, axis: int) -> int:
+    first, last = span(mask, axis)
+    return last - first + 1
+
+
+def water(heights: Floats) -> Floats:
+    """The depth of water that each row of a landscape would hold: its valleys, but not its outer slopes."""
+    from_left = np.maximum.accumulate(heights, axis=-1)
+    from_right = np.maximum.accumulate(heights[..., ::-1], axis=-1)[..., ::-1]
+    depth: Floats = np.minimum(from_left, from_right) - heights
+    return depth
+
+
+def bridge(heights: Floats, reach: int, outside: float = 0.0) -> Floats:
+    """At each cell, the highest midpoint of a chord between two cells about `reach` away on opposite sides."""
+    rows, columns = heights.shape
+    padded = np.full((rows + 2 * reach, columns + 2 * reach), outside, dtype=heights.dtype)
+    padded[reach:-reach, reach:-reach] = heights
+    slant = round(reach / 2**0.5)
+    highest = np.full_like(heights, -np.inf)
+    for down, across in ((reach, 0), (0, reach), (slant, slant), (slant, -slant)):
+        one, other = (padded[reach + s * down :, reach + s * across :][:rows, :columns] for s in (1, -1))
+        np.maximum(highest, one + other, out=highest)
+    return highest / 2
