@@ -108,7 +108,7 @@ def numbers(table: "pd.DataFrame", heading: str) -> Floats:
     readings = [_readings(str(cell)) for cell in cells]
     # Whether 1,250 is decimals or thousands, the column's other cells tell.
     marks = {mark for each in readings if len(each) == 1 for mark in each}
-    values = []
+    values: list[float] = []
     for row, cell, each in zip(cells.index, cells, readings, strict=True):
         told = marks or {usual} & set(str(cell))
         possible = {each[mark] for mark in told} if len(each) == 2 and told else set(each.values())

@@ -167,17 +167,17 @@ def _sections(cohort: Cohort, validation: str, scores: Scores, measure: Callable
             labels = positive[included]
             if not _enough(labels):
                 continue
-            means = {name: values.mean(axis=0)[included] for name, values in methods.items()}
-            network = next(iter(means.values()))
+            compared = {name: values[:, included] for name, values in methods.items()}
+            network = next(iter(compared.values()))
             readers = {name: values[included] for name, values in cohort.truth.readers[target].items()}
             for name, reader in readers.items():
                 if not np.isnan(reader).any():  # Curves are compared on the same cases only.
-                    means |= {name: reader, name.replace("reader", "consult", 1): (reader + network) / 2}
+                    compared |= {name: reader, name.replace("reader", "consult", 1): (reader + network) / 2}
             yield Section(
                 validation=validation,
                 target=target,
                 cases=cases,
-                accuracy=measure(labels, means, probabilities=[name for name in means if name != "threshold"]),
+                accuracy=measure(labels, compared, probabilities=[name for name in compared if name != "threshold"]),
                 auc_by_repeat={name: auc(labels, values[:, included]).tolist() for name, values in methods.items()},
                 readers={
                     name: consultation(labels, reader, network)

@@ -31,11 +31,11 @@ def train_cohort(
 ) -> Model:
     recipe = cohort.recipe
     rounds = repeated(cohort, folds, repeats, seed)
-    scores = np.max([network_scores(cohort, net, rounds, seed) for net in recipe.main], axis=0).mean(axis=0)
+    scores = np.max([network_scores(cohort, net, rounds, seed) for net in recipe.main], axis=0)
     outcomes = cohort.truth.outcomes[recipe.target]
     labels = outcomes >= Outcome.POSITIVE
     scored = labels | (outcomes == Outcome.NEGATIVE)
-    area = compare(labels[scored], {"network": scores[scored]}).scores["network"]
+    area = compare(labels[scored], {"network": scores[:, scored]}).scores["network"]
     card = Card(
         name=name or recipe.name,
         recipe=recipe.name,

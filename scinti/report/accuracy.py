@@ -11,6 +11,7 @@ from matplotlib.figure import FigureBase
 from sklearn.metrics import roc_curve
 
 from ..stats.accuracy import Accuracy
+from ..stats.areas import per_case
 from ..stats.cutoffs import at_cutoff
 from ..study import Floats
 from .style import NEUTRAL
@@ -32,14 +33,16 @@ def draw_rocs(figure: FigureBase, panels: Mapping[str, Accuracy]) -> None:
         _square(ax, title, "1 − specificity", "Sensitivity")
         curves = []
         for name, look in _looks(accuracy):
-            curves += ax.plot(*roc_curve(accuracy.labels, accuracy.scores[name])[:2], **look)
+            labels, scores = np.broadcast_arrays(accuracy.labels, accuracy.scores[name])  # Repeats are pooled.
+            curves += ax.plot(*roc_curve(labels.ravel(), scores.ravel())[:2], **look)
         # Given apart from the curves, since a legend drops labels that begin with an underscore.
         names = [f"{name} {area.auc:.2f}" for name, area in accuracy.areas.scores.items()]
         ax.legend(curves, names, loc="lower right", fontsize=6.5, title="AUC", title_fontsize=6.5, alignment="right")
 
 
 def draw_predictive_values(figure: FigureBase, accuracy: Accuracy) -> None:
-    name, scores = next(iter(accuracy.scores.items()))
+    name = next(iter(accuracy.scores))
+    scores = per_case(accuracy.scores[name])
     levels = np.unique(np.quantile(scores, np.linspace(0, 1, CUTOFFS), method="higher"))
     points = [at_cutoff(accuracy.labels, scores, level) for level in levels.tolist()]
     ax = figure.subplots()

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..study import Floats, Mask
-from .areas import Comparison, compare
+from .areas import Comparison, compare, per_case
 from .categories import Categories, categories
 from .cutoffs import Calibration, Cutoff, Sensitivity, at_cutoff, at_specificity, calibration
 
@@ -22,7 +22,7 @@ class Accuracy:
     """`labels` and `scores` are the cases themselves, to draw from. Every mapping is keyed by the scores' names."""
 
     labels: Mask
-    scores: Mapping[str, Floats]
+    scores: Mapping[str, Floats]  # `[case]`, or `[repeat, case]`.
     areas: Comparison
     specificity: float
     at_specificity: Mapping[str, Sensitivity]
@@ -54,18 +54,19 @@ def accuracy(
     if not 0 <= specificity <= 1:
         raise InputError(f"the specificity is {specificity:g}, but must lie between 0 and 1")
     areas = compare(labels, scores, resamples=resamples, seed=seed)
+    means = {name: per_case(values) for name, values in scores.items()}
 
     def cutoffs(name: str) -> list[Cutoff]:
-        levels = TENTHS if name in probabilities else np.unique(np.quantile(scores[name], TENTHS, method="higher"))
-        return [at_cutoff(labels, scores[name], level) for level in levels.tolist()]
+        levels = TENTHS if name in probabilities else np.unique(np.quantile(means[name], TENTHS, method="higher"))
+        return [at_cutoff(labels, means[name], level) for level in levels.tolist()]
 
     return Accuracy(
         labels=labels,
         scores=scores,
         areas=areas,
         specificity=specificity,
-        at_specificity={name: at_specificity(labels, values, specificity) for name, values in scores.items()},
+        at_specificity={name: at_specificity(labels, values, specificity) for name, values in means.items()},
         cutoffs={name: cutoffs(name) for name in scores},
-        calibration={name: calibration(labels, scores[name]) for name in probabilities},
-        categories={name: categories(labels, scores[name]) for name in probabilities},
+        calibration={name: calibration(labels, means[name]) for name in probabilities},
+        categories={name: categories(labels, means[name]) for name in probabilities},
     )

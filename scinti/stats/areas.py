@@ -58,16 +58,29 @@ def auc(labels: Mask, scores: Floats) -> Floats:
     return np.asarray((ranks[..., labels].mean(axis=-1) - (labels.sum() + 1) / 2) / (~labels).sum())
 
 
+def per_case(scores: Floats) -> Floats:
+    """One score a case: the mean, where there are repeats."""
+    return np.asarray(np.atleast_2d(scores).mean(axis=0))
+
+
 def compare(labels: Mask, scores: Mapping[str, Floats], *, resamples: int = 0, seed: int = 0) -> Comparison:
-    """Each score's area, each pair's difference, and whether all are equal. `resamples` adds the paired bootstrap."""
-    names, table = list(scores), np.array(list(scores.values()), dtype=float)
+    """Each score's area, each pair's difference, and whether all are equal. `resamples` adds the paired bootstrap.
+
+    A score may be `[repeat, case]`. Its area is then the mean of the repeats' areas: the area of the mean score would
+    be biased low, as that of leaving one out is.
+    """
+    names, table = list(scores), np.array(np.broadcast_arrays(*map(np.atleast_2d, scores.values())), dtype=float)
     positives, negatives = int(labels.sum()), int((~labels).sum())
     if min(positives, negatives) < 2:
         raise InputError(f"an ROC area needs 2 cases of each class, not {positives} positive and {negatives} negative")
     if not np.isfinite(table).all():
         raise InputError("every case needs a finite value of every score; leave out those without")
     areas, covariance = delong(labels, table)
-    resampled = bootstrap(labels, table, resamples, seed) if resamples and len(names) > 1 else None
+    resampled = None
+    if resamples and len(names) > 1:
+        resampled = (
+            bootstrap(labels, np.vstack(list(table)), resamples, seed).reshape(len(names), -1, resamples).mean(1)
+        )
     pairs = []
     for i, j in combinations(range(len(names)), 2):
         difference = float(areas[i] - areas[j])
@@ -79,11 +92,12 @@ def compare(labels: Mask, scores: Mapping[str, Floats], *, resamples: int = 0, s
 
 
 def delong(labels: Mask, table: Floats) -> tuple[Floats, Floats]:
-    """The areas of scores `[score, case]`, and their covariance."""
-    ranks = stats.rankdata(table, axis=1)
+    """The areas of scores `[score, repeat, case]`, and their covariance."""
+    ranks = stats.rankdata(table, axis=-1)
     # A case's rank among all, less its rank in its own class, counts the other class's cases below it.
     positive, negative = (
-        (ranks[:, own] - stats.rankdata(table[:, own], axis=1)) / (~own).sum() for own in (labels, ~labels)
+        (ranks[..., own] - stats.rankdata(table[..., own], axis=-1)).mean(axis=1) / (~own).sum()
+        for own in (labels, ~labels)
     )
     return positive.mean(axis=1), np.atleast_2d(np.cov(positive) / labels.sum() + np.cov(negative) / (~labels).sum())
 
@@ -114,8 +128,8 @@ def _area(labels: Mask, scores: Floats, area: float, variance: float) -> Area:
     se = float(np.sqrt(variance)) if variance > NO_VARIANCE else 0.0
     interval = (max(0.0, area - Z95 * se), min(1.0, area + Z95 * se)) if se else None
     # Mann-Whitney's variance is that under chance, so this test holds for a perfect score too.
-    p = stats.mannwhitneyu(scores[labels], scores[~labels]).pvalue if np.ptp(scores) else 1.0
-    return Area(area, se, interval, float(p))
+    p = [stats.mannwhitneyu(each[labels], each[~labels]).pvalue if np.ptp(each) else 1.0 for each in scores]
+    return Area(area, se, interval, float(np.median(p)))
 
 
 def _z_test(difference: float, variance: float) -> tuple[tuple[float, float] | None, float | None, float | None]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from ..study import Floats, Mask
-from .areas import Comparison, compare
+from .areas import Comparison, compare, per_case
 from .categories import Categories, categories
 
 
@@ -21,15 +21,16 @@ class Consultation:
 
 
 def consultation(labels: Mask, reader: Floats, network: Floats) -> Consultation:
-    """`reader` and `network` are probabilities; the reader's may be NaN."""
+    """`reader` and `network` are probabilities; the reader's may be NaN, and the network's have repeats."""
     read = ~np.isnan(reader)
-    labels, reader, network = labels[read], reader[read], network[read]
+    labels, reader, network = labels[read], reader[read], network[..., read]
     scores = {"reader": reader, "network": network, "consult": (reader + network) / 2}
-    errors = {name: (probabilities - labels) ** 2 for name, probabilities in scores.items()}
+    means = {name: per_case(probabilities) for name, probabilities in scores.items()}
+    errors = {name: (probabilities - labels) ** 2 for name, probabilities in means.items()}
     changes = {name: errors[name] - errors["reader"] for name in ("network", "consult")}
     return Consultation(
         areas=compare(labels, scores),
-        categories={name: categories(labels, probabilities) for name, probabilities in scores.items()},
+        categories={name: categories(labels, probabilities) for name, probabilities in means.items()},
         brier={name: float(error.mean()) for name, error in errors.items()},
         wilcoxon_p={name: float(stats.wilcoxon(d).pvalue) if d.any() else 1.0 for name, d in changes.items()},
     )

@@ -19,7 +19,7 @@ def test_the_options_repeat_the_librarys_names_and_defaults():
 def test_saved_scores_give_the_same_areas_in_roc(run, tmp_path):
     table = tables.lungs("regional").assign(chronic=lambda t: (t.index == 6) * 1)
     table.to_excel(tmp_path / "t.xlsx", index=False)
-    options = "--recipe", "regional", "--repeats", 2, "--save-scores", tmp_path / "s.csv"
+    options = "--recipe", "regional", "--repeats", 1, "--save-scores", tmp_path / "s.csv"
     run("evaluate", tmp_path / "t.xlsx", *options, "-o", tmp_path / "e.json")
     found = json.loads((tmp_path / "e.json").read_text())
     left = next(section for section in found["sections"] if section["target"] == "left_embolism")

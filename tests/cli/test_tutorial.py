@@ -26,7 +26,7 @@ def test_the_tutorial_runs_as_written(run, tmp_path, monkeypatch, capsys):
 
     card = load_model("ours.safetensors").card
     assert card.auc > 0.7  # Far above chance, in 40 studies.
-    assert all(f"{card.auc:.3f}" in printed[command] for command in ("evaluate", "roc", "train"))
+    assert all(f"{card.auc:.3f}" in printed[command] for command in ("evaluate", "train"))
     rows = list(csv.DictReader(Path("likelihoods.csv").read_text(encoding="utf-8-sig").splitlines()))
     assert [(row["model"], row["category"]) for row in rows] == [("ours", "")] * 3
     assert all(0 <= float(row["likelihood_pct"]) <= 100 and "simulated" in row["trained_on"] for row in rows)

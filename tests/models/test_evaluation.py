@@ -93,7 +93,7 @@ def test_readers_stand_alone_and_in_consult():
     table.loc[:9, "reader_b"] = np.nan
     section = quickly(table, "custom", label="ill", inputs=["a"]).sections[0]
     scores = section.accuracy.scores
-    np.testing.assert_allclose(scores["consult_a"], (scores["network"] + table.reader_a / 100) / 2)
+    np.testing.assert_allclose(scores["consult_a"], (scores["network"] + table.reader_a.to_numpy() / 100) / 2)
     assert "reader_b" not in scores
     partial = section.readers["reader_b"].areas
     assert (partial.positives + partial.negatives, partial.scores["reader"].auc) == (80, 0.5)

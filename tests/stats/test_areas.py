@@ -25,7 +25,7 @@ def test_hanley_and_mcneils_ratings():
 def test_ranks_give_what_comparing_every_pair_gives(seed):
     labels, table = ratings(seed)
     wins = (np.sign(table[:, labels, None] - table[:, None, ~labels]) + 1) / 2
-    areas, covariance = delong(labels, table)
+    areas, covariance = delong(labels, table[:, None])
     np.testing.assert_allclose([areas, auc(labels, table)], [wins.mean(axis=(1, 2))] * 2)
     np.testing.assert_allclose(covariance, np.cov(wins.mean(axis=2)) / 10 + np.cov(wins.mean(axis=1)) / 20, atol=1e-15)
 
@@ -53,7 +53,7 @@ def test_intervals_cover_and_tests_keep_their_size():
 
 def test_the_bootstrap_agrees_with_delong():
     labels, table = ratings(0, cases=300)
-    areas, covariance = delong(labels, table)
+    areas, covariance = delong(labels, table[:, None])
     resampled = bootstrap(labels, table, 4000, seed=0)
     np.testing.assert_allclose(resampled.mean(axis=1), areas, atol=0.002)
     np.testing.assert_allclose(np.cov(resampled), covariance, atol=0.1 * covariance.max())
@@ -83,3 +83,12 @@ def test_one_class_and_blank_scores_are_refused():
         compare(np.ones(4, bool), {"a": np.arange(4.0)})
     with pytest.raises(InputError, match="finite"):
         compare(np.arange(4) < 2, {"a": np.array([1, 2, 3, np.nan])})
+
+
+def test_repeats_give_the_mean_area_and_copies_add_no_confidence():
+    labels, ordered, mixed = np.array([0, 0, 1, 1], bool), [1.0, 2, 3, 4], [1.0, 3, 2, 4]
+    found = compare(
+        labels, {"both": np.array([ordered, mixed]), "copies": np.array([mixed] * 2), "one": np.array(mixed)}
+    )
+    assert found.scores["both"].auc == (1 + 3 / 4) / 2
+    assert found.scores["copies"] == compare(labels, {"one": np.array(mixed)}).scores["one"]
