@@ -30,6 +30,7 @@ models: $(READY)
 
 docs: $(READY)
 	$(BIN)/python tools/feature_docs.py > docs/features.md
+	$(BIN)/python tools/pictures.py sample_images docs
 
 benchmark: $(READY)
 	$(BIN)/python benchmarks/archive.py
