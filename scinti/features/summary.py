@@ -46,8 +46,14 @@ def shown(name: str, value: float | None) -> str:
     """No more digits than the measurement bears."""
     if value is None:
         return ABSENT
-    whole = name.endswith(("_pat_min", "_grade")) or abs(value) >= 100
+    whole = name.endswith(("_pat_min", "_grade", "_count_density")) or abs(value) >= 100
     return f"{value:z.{0 if whole else _DECIMALS.get(FEATURES[name].unit, 2)}f}"
+
+
+def titled(name: str) -> str:
+    """A feature's title with its side. Any other column keeps its name."""
+    side = name.partition("_")[0]
+    return FEATURES[name].title + f" on the {side}" * (side in ("right", "left")) if name in FEATURES else name
 
 
 def percent(likelihood_pct: float) -> str:

@@ -1,11 +1,14 @@
 """Whether a study is like those that a network was trained on."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..errors import InputError
+from ..features.summary import titled
 from ..io.labels import listed
 from ..result import Flag
-from ..study import Floats
+from ..study import Floats, Mask
 from .inputs import HIGHEST
 from .model import Network
 
@@ -25,14 +28,15 @@ def check(network: Network, values: Floats) -> list[Flag]:
     sicker = np.where(network.ranges.abnormal, beyond, 0).max(axis=0)
     stranger = np.where(network.ranges.abnormal, 0, beyond).max(axis=0)
 
-    def described(which: np.ndarray) -> str:
-        parts = (f"{network.inputs[k]} is {values[k]:g} ({low[k]:g} to {high[k]:g})" for k in np.flatnonzero(which))
+    def described(which: Mask, spell: Callable[[str], str] = titled) -> str:
+        names = list(map(spell, network.inputs))
+        parts = (f"{names[k]} is {values[k]:.3g} ({low[k]:.3g} to {high[k]:.3g})" for k in np.flatnonzero(which))
         return listed(parts, 3)
 
     # Gross disease distorts the other measures too, in any direction.
     limit = ABSURD if sicker.max() > NOTICED else UNLIKE
     if (refused := (sicker > ABSURD) | (stranger > limit)).any():
-        raise InputError(f"unlike anything in training: {described(refused)}; check the study and the units")
+        raise InputError(f"unlike anything in training: {described(refused, str)}; check the study and the units")
     flags = []
     if (found := sicker > NOTICED).any():
         message = f"More abnormal than any study in training, so taken as its extreme: {described(found)}."

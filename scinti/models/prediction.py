@@ -186,8 +186,8 @@ def _population_flags(result: Result, model: Model) -> list[Flag]:
         what = listed("a single kidney" if trait == inputs.SINGLE_KIDNEY else trait.upper() for trait in outside)
         message = f"The model was not trained on studies with {what}. Its population: {card.population}."
         flags.append(Flag("outside_population", message, review=True))
-    if worst := [name for name in inputs.worst_case(result) if name in model.inputs]:
-        message = f"A kidney has too little function to measure, so these enter as the worst case: {listed(worst)}."
+    if set(inputs.worst_case(result)) & set(model.inputs):
+        message = "A kidney has too little function for its curve to be measured, so it enters as the worst case."
         flags.append(Flag("worst_case_inputs", message, review=True))
     return flags
 

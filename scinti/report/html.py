@@ -42,5 +42,9 @@ def _environment() -> Environment:
         "left_colour": style.COLOURS[Side.LEFT],
         "shown": summary.shown,
     }
-    environment.filters |= {"percent": summary.percent, "page_url": lambda study: quote(page_name(study))}
+    environment.filters |= {
+        "percent": summary.percent,
+        "titled": summary.titled,
+        "page_url": lambda study: quote(page_name(study)),
+    }
     return environment

@@ -64,7 +64,7 @@ def draw_minutes(figure: FigureBase, analysis: RenalAnalysis) -> None:
     ax.set_xticks(np.arange(MINUTES_PER_ROW) * width - 0.5, labels=[])
     ax.set_yticks(np.arange(rows) * height - 0.5, labels=[])
     ax.tick_params(length=0)
-    ax.grid(color="white", linewidth=1.5)
+    ax.grid(color="#999999", linewidth=0.6)
     for index in range(len(tiles)):
         y, x = np.multiply(divmod(index, MINUTES_PER_ROW), (height, width))
         ax.text(x + 0.04 * width, y + 0.04 * height, str(index + 1), va="top", size=7)

@@ -26,6 +26,7 @@ SETTINGS: dict[Any, Any] = {
     "axes.titlesize": 8.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "figure.constrained_layout.h_pad": 0.07,
     "legend.frameon": False,
     "legend.handlelength": 1.8,
     "text.parse_math": False,  # Names are the user's text.

@@ -1,5 +1,6 @@
 import re
 import subprocess
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pydicom
@@ -26,6 +27,11 @@ def test_a_study_prints_on_one_page_under_its_own_name(opened, report, study):
     page = opened(report[0] / f"{study}.html")
     assert page.inner_text("h1") == f"{study} {report[1][study].status}"
     assert printed_pages(page) == 1
+
+
+def test_many_flags_still_fit_one_page(opened, vq, tmp_path):
+    scinti.predict(replace(vq, flags=(Flag("some", "A long remark. " * 12, review=True),) * 8), report=tmp_path)
+    assert printed_pages(opened(tmp_path / "vq.html")) == 1
 
 
 def test_a_likelihood_comes_with_each_lung_the_consult_and_its_training(opened, report):
