@@ -11,6 +11,7 @@ REGIONAL_INPUTS = (
     "mismatched_pct",
     "mismatch_size_pct",
     "mismatch_depth_pct",
+    "mismatch_peak_pct",
     "mismatch_loss_pct",
     "matched_pct",
     "reverse_mismatched_pct",
@@ -22,6 +23,7 @@ PERFUSION_INPUTS = (
     "perfusion_defect_pct",
     "perfusion_defect_depth_pct",
     "perfusion_shortfall_pct",
+    *(f"perfusion_posterior_{zone}_share_pct" for zone in ZONES),
 )
 
 PIOPED_GRADES = tuple(
@@ -91,26 +93,34 @@ def _fractions(name: str, title: str, rule: str) -> tuple[Feature, ...]:
 
 _REGIONAL = (
     *_fractions("mismatched", "Mismatched", "perfusion is below 75 % of normalised ventilation"),
-    *_fractions("matched", "Matched", "both tracers lie in a hollow, below 70 % of its rim, and agree"),
+    *_fractions("matched", "Matched", "both tracers lie in a hollow, below 75 % of its rim, and agree"),
     *_fractions("reverse_mismatched", "Reverse-mismatched", "normalised ventilation is below 75 % of perfusion"),
     Feature("mismatch_size_pct", "%", "Largest mismatch, size", "The largest mismatched region over the lung's area."),
     Feature(
         "mismatch_depth_pct",
         "%",
         "Largest mismatch, depth",
-        "The highest value of 1 − perfusion/ventilation in that region, or in the lung if nothing is mismatched.",
+        "The highest value of 1 − perfusion/ventilation in that region, or in the lung if nothing is mismatched, "
+        "less two SDs of noise.",
+    ),
+    Feature(
+        "mismatch_peak_pct",
+        "%",
+        "Strongest mismatch",
+        "The highest value of √ventilation − √perfusion in the lung, where ordinary lung is 1; up to 100.",
     ),
     Feature(
         "mismatch_loss_pct",
         "%",
         "Perfusion lost to mismatch",
-        "The amount by which perfusion falls below 90 % of ventilation, summed over the lung, over its ventilation.",
+        "The amount by which perfusion falls below 90 % of ventilation (less where noise is high), summed over the "
+        "lung, over its ventilation.",
     ),
     Feature(
         "perfusion_defect_pct",
         "%",
         "Perfusion defects, area",
-        "Share of the lung's area where perfusion lies in a hollow, below 70 % of its rim. 100 with no perfusion.",
+        "Share of the lung's area where perfusion lies in a hollow, below 75 % of its rim. 100 with no perfusion.",
     ),
     Feature(
         "perfusion_defect_depth_pct",

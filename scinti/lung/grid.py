@@ -1,5 +1,6 @@
 """A grid of square cells laid over the chest, which frees the analysis from matrix, zoom and position."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,7 +27,7 @@ class Plane:
     @cached_property
     def sigma_pixels(self) -> Floats:
         """Of the smoothing in `values`, down and across."""
-        return np.hypot(SMOOTHING_CELLS * self.cell_mm / np.array(self.image.spacing_mm), PIXEL_SIGMA, dtype=float)
+        return np.array([math.hypot(SMOOTHING_CELLS * self.cell_mm / mm, PIXEL_SIGMA) for mm in self.image.spacing_mm])
 
     @cached_property
     def values(self) -> Floats:
@@ -102,7 +103,7 @@ def _from_middle(places: Floats | Indices, size: int) -> Floats:
 def _turned(down: Floats, across: Floats, turn: float) -> tuple[Floats, Floats]:
     if not turn:
         return down, across
-    cos, sin = float(np.cos(turn)), float(np.sin(turn))
+    cos, sin = math.cos(turn), math.sin(turn)
     return cos * down - sin * across, sin * down + cos * across
 
 

@@ -18,6 +18,7 @@ NORMAL_SPREAD = 0.1  # Healthy lung keeps perfusion within this share of ventila
 SMOOTHING_CELLS = 1.2  # On top of the grid's own: a quotient doubles the noise.
 NOISE_PER_GRAIN = 1.9  # For white noise: the SD that smoothing leaves, over the median size of what it removes.
 SIGNIFICANT = 3.0  # SDs of noise.
+ALLOWANCE = 2.0  # SDs of noise taken off depth and loss, which would otherwise grow as counts fall.
 HOT_SPOT_CELLS = 4  # The radius of a clump of aerosol, as the camera blurs it.
 HOT_SPOT = 0.25  # Of the lung level: how far a hot spot stands above its surroundings, beyond what perfusion does.
 SPILL, SPILL_CELLS = 0.04, 4.0  # Of the lung level, from activity outside the lungs blurred by this sigma.
@@ -124,7 +125,7 @@ def regional(lungs: Lungs, vq: QuotientMap) -> dict[str, Value]:
         lung = vq.labels == side.value
         zone_of = np.digitize(where(lung)[0], lungs.zone_rows[side][1:-1]) if lung.any() else np.zeros(0, int)
         areas = np.bincount(zone_of, minlength=len(ZONES))
-        own = _largest_mismatch(vq, lung)
+        own = _severity(vq, lung)
         for kind, mask in kinds.items():
             # Where neither tracer arrives there is no outline, and the defect is matched.
             hit, lost = np.bincount(zone_of, mask[lung], len(ZONES)), float(kind == "matched")
@@ -134,18 +135,21 @@ def regional(lungs: Lungs, vq: QuotientMap) -> dict[str, Value]:
     return values
 
 
-def _largest_mismatch(vq: QuotientMap, lung: Mask) -> dict[str, float]:
+def _severity(vq: QuotientMap, lung: Mask) -> dict[str, float]:
     ventilation, perfusion, noise = vq.ventilation[lung], vq.perfusion[lung], vq.noise[lung]
     if not ventilation.any():
-        return dict.fromkeys(("mismatch_size", "mismatch_depth", "mismatch_loss"), 0.0)
+        return dict.fromkeys(("mismatch_size", "mismatch_depth", "mismatch_peak", "mismatch_loss"), 0.0)
     largest, size = lung, 0.0
     if (mismatched := vq.mismatched & lung).any():
         regions, _ = ndimage.label(mismatched)
         largest = regions == np.bincount(regions[mismatched]).argmax()
         size = np.count_nonzero(largest) / np.count_nonzero(lung)
+    # Roots have the same counting noise in thick lung and thin, so a small deep defect outranks a wobble at the edge.
+    peaks = (np.sqrt(ventilation + THIN) - np.sqrt(perfusion + THIN)) * ~vq.hot_spots[lung]
+    expected = (1 - np.hypot(NORMAL_SPREAD, ALLOWANCE * noise)) * ventilation
     return {
         "mismatch_size": size,
-        "mismatch_depth": max(1 - ((1 + 2 * vq.noise) / vq.quotient)[largest].min(), 0),
-        "mismatch_loss": np.maximum((1 - np.hypot(NORMAL_SPREAD, 2 * noise)) * ventilation - perfusion, 0).sum()
-        / ventilation.sum(),
+        "mismatch_depth": max(1 - ((1 + ALLOWANCE * vq.noise) / vq.quotient)[largest].min(), 0),
+        "mismatch_peak": min(max(peaks.max(), 0), 1),
+        "mismatch_loss": np.maximum(expected - perfusion, 0).sum() / ventilation.sum(),
     }

@@ -19,6 +19,7 @@ MEDIAL_GAIN = 0.18  # Lung that borders the midline is seen through spine or hea
 # around the lungs, measured on the same scale, because a blurred lung looks larger than it is.
 HALOS, BORDERS = (0.2, 0.3), (0.065, 0.21)
 ROUNDING_CELLS = 1.2  # Smooths the border, which noise would leave ragged.
+SURE = 3.0  # Border levels. Heights are capped here when smoothed, or bright lung would push its border out.
 FAINTEST_BORDER = 0.015  # Of the lung level.
 SCATTER, SCATTER_CELLS = 0.3, 7.0  # An upper bound on the share of counts that is scatter, and its Gaussian sigma.
 FAINTEST_LUNG = 0.03  # Of the lung level, above scatter and background.
@@ -92,8 +93,8 @@ def _above_border(relative: Floats, sides: Labels, rows: slice) -> Floats:
     ring = (nearness > 0.02) & (nearness < 0.15)
     halo = quantile((relative / edge)[ring], 0.5) if ring.any() else 0.0
     border = np.maximum(float(np.interp(halo, HALOS, BORDERS)) * edge, FAINTEST_BORDER)
-    height: Floats = np.minimum(sharp / border, above_scatter)
-    height = np.maximum(height, 3) - 3 + smooth(clip(height, -1, 3), ROUNDING_CELLS)
+    ragged = np.minimum(sharp / border, above_scatter)
+    height: Floats = np.maximum(ragged - SURE, 0) + smooth(clip(ragged, -1, SURE), ROUNDING_CELLS)
     # The lungs stay two regions even where they touch.
     height[:, 1:][right[:, 1:] != right[:, :-1]] = height[:, :-1][right[:, 1:] != right[:, :-1]] = 0
     height[1:][right[1:] != right[:-1]] = 0
@@ -143,7 +144,7 @@ def _in_chest(regions: Indices, active: Mask, cores: Mask, on_all_tracers: Mask)
 
 def _on_image(plane: Plane, lungs: Labels, sides: Labels, height: Floats) -> Labels:
     """Interpolating the height, not the mask, places the border to within a pixel on any matrix."""
-    height = np.where(lungs > 0, clip(height, 1.01, 3), np.maximum(height, 0) * (height <= 1))
+    height = np.where(lungs > 0, clip(height, 1.01, SURE), np.maximum(height, 0) * (height <= 1))
     signed = plane.interpolated(np.where(sides == Side.RIGHT.value, height, -height))
     labels: Labels = (signed > 1) * np.uint8(Side.RIGHT) + (signed < -1) * np.uint8(Side.LEFT)
     return labels

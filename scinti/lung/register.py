@@ -54,12 +54,14 @@ def find_chest(images: Mapping[Role, Image]) -> Chest:
     moved = [resample(silhouettes[r], [p + s for p, s in zip(places, shifts[r], strict=True)], SHARP) for r in images]
     union = np.max(moved, axis=0)
     centre, box = _box(union > min(BRIGHT, union.max() / 2), size)
+    middle = (np.array(union.shape) - 1) / 2
+    box = np.minimum(box, 2 * (middle + np.abs(centre - middle)) + 0.2 * size)  # Little beyond the field.
     # Few different sizes let studies share their filters.
     rows, columns = (4 * np.rint(np.minimum(box / cell, MOST_CELLS) / 4)).astype(int).tolist()
-    offset_mm = (centre - (np.array(union.shape) - 1) / 2) * survey_mm
+    offset_mm = (centre - middle) * survey_mm
     grid = partial(Plane, shape=(rows, columns), cell_mm=float(cell * survey_mm))
     planes = {role: grid(image=images[role], centre_mm=offset_mm + shifts[role] * survey_mm) for role in images}
-    places = [middle + cell * (np.arange(n) - (n - 1) / 2) for middle, n in zip(centre, (rows, columns), strict=True)]
+    places = [at + cell * (np.arange(n) - (n - 1) / 2) for at, n in zip(centre, (rows, columns), strict=True)]
     union = resample(union, places, SHARP)
     bright = union >= min(BRIGHT, union.max())
     levels = {role: _level(plane.values[bright]) for role, plane in planes.items()}

@@ -15,6 +15,7 @@ __all__ = ["Build", "ChestSpec", "Defect", "random_case", "simulate"]
 # Effective coefficients of soft tissue: water's, less the scatter that the energy window accepts.
 MU_PER_CM = {Nuclide.TC99M: 0.135, Nuclide.XE133: 0.165, Nuclide.KR81M: 0.125}
 OUTLINE_THICKNESS_MM = 20.0  # The true outline is where an adult's lung is at least this thick.
+FREE_IN_TISSUE = 0.03  # Of the activity in the lungs, for a tracer that stays there.
 PERFUSION_S, VENTILATION_S = 120.0, 240.0
 
 # Where free pertechnetate and shunted particles go: place, size in mm, and share of the activity outside the lungs.
@@ -46,7 +47,7 @@ def simulate(spec: ChestSpec, rng: np.random.Generator, name: str = "chest") -> 
         shift_mm = spec.position_mm if perfusion else tuple(np.add(spec.position_mm, spec.movement_mm))
         reaching = transmission(density * MU_PER_CM[nuclide], anatomy.voxel_mm, view)
         emitted = {side: in_lungs[tracer] * lung * reaching for side, lung in lungs.items()}
-        elsewhere = _elsewhere(spec, anatomy, tracer) * in_lungs[tracer].sum() * reaching
+        elsewhere = _elsewhere(spec, anatomy, density, tracer) * in_lungs[tracer].sum() * reaching
         projection = project(sum(emitted.values(), elsewhere), anatomy.voxel_mm, view, camera)
         expected = sample(projection, anatomy.voxel_mm, view, camera, shift_mm)
         total = spec.perfusion_counts if perfusion else spec.ventilation_counts
@@ -97,10 +98,10 @@ def _uptake(spec: ChestSpec, anatomy: Anatomy, rng: np.random.Generator) -> dict
     return {Tracer.PERFUSION: perfusion, Tracer.VENTILATION: ventilation}
 
 
-def _elsewhere(spec: ChestSpec, anatomy: Anatomy, tracer: Tracer) -> Floats:
+def _elsewhere(spec: ChestSpec, anatomy: Anatomy, density: Floats, tracer: Tracer) -> Floats:
     """Activity outside the lungs, for a unit of activity in them."""
     xenon = tracer is Tracer.VENTILATION and spec.ventilation_nuclide is Nuclide.XE133
-    activity: Floats = anatomy.body * np.float32((spec.xenon_in_tissue if xenon else 0.01) / anatomy.body.sum())
+    activity: Floats = density * np.float32((spec.xenon_in_tissue if xenon else FREE_IN_TISSUE) / density.sum())
     scale = spec.build.width_mm / Build.width_mm
     for organ, (place, (tall, deep, wide), share) in _ORGANS.items():
         if tracer is Tracer.PERFUSION and (amount := spec.shunt if "kidney" in organ else spec.free_tracer):

@@ -79,17 +79,20 @@ def random_spec(rng: np.random.Generator) -> ChestSpec:
     nuclide = (Nuclide.XE133, Nuclide.TC99M, Nuclide.KR81M)[rng.choice(3, p=(0.45, 0.45, 0.1))]
     airway_disease = chance(0.4)
     patchy = airway_disease and chance(0.7)
-    matrix = 256 if chance(0.1) else 128
+    matrix = int(rng.choice([64, 128, 256], p=(0.05, 0.83, 0.12)))
     field_mm = max(between(400, 620) * build.width_mm / Build.width_mm, 1.4 * build.width_mm, 1.5 * build.height_mm)
+    absent = Side(rng.integers(1, 3)) if chance(0.01) else None
+    emboli = _random_emboli(rng) if chance(0.42) else ()
     return ChestSpec(
         build=build,
+        absent=absent,
         lung_density=between(0.2, 0.38),
-        emboli=_random_emboli(rng) if chance(0.42) else (),
+        emboli=tuple(embolus for embolus in emboli if not embolus.region.startswith(str(absent))),
         chronic=chance(0.08),
         airway_defects=_random_airway_defects(rng) if airway_disease and (not patchy or chance(0.4)) else (),
         patchiness=between(0.4, 0.9) * patchy,
         vasoconstriction=between(0.6, 1.05),
-        unevenness=between(0.02, 0.1),
+        unevenness=between(0.01, 0.1),
         gravity_per_cm=between(0.0, 0.045),
         upright=chance(0.2),
         ventilation_nuclide=nuclide,
@@ -105,8 +108,8 @@ def random_spec(rng: np.random.Generator) -> ChestSpec:
             distance_mm=between(10, 80),
             scatter_fraction=between(0.15, 0.35),
         ),
-        perfusion_counts=between(400e3, 1000e3),
-        ventilation_counts=between(100e3, 260e3),
+        perfusion_counts=between(400e3, 1200e3),
+        ventilation_counts=between(60e3, 260e3),
         position_mm=(rng.normal(0, 0.025 * field_mm), rng.normal(0, 0.02 * field_mm)),
         movement_mm=(rng.normal(0, 7), rng.normal(0, 7)),
     )
@@ -140,11 +143,16 @@ def _random_emboli(rng: np.random.Generator) -> tuple[Defect, ...]:
         if subsegmental or (emboli and rng.random() < 0.2):
             emboli.append(Defect(region, remaining, part=int(rng.integers(SUBSEGMENTS))))
         else:
-            words = rng.choice([1, 2, 4], p=(0.015, 0.1, 0.885))  # Now and then a whole lung or lobe.
-            emboli.append(Defect("-".join(region.split("-")[:words]), remaining))
+            emboli.append(Defect(_widened(region, rng), remaining))
     return tuple(emboli)
 
 
 def _random_airway_defects(rng: np.random.Generator) -> tuple[Defect, ...]:
     chosen = rng.choice(len(SEGMENTS), rng.integers(1, 6), replace=False)
-    return tuple(Defect(SEGMENTS[index], rng.uniform(0.1, 0.6)) for index in chosen)
+    return tuple(Defect(_widened(SEGMENTS[index], rng), rng.uniform(0.03, 0.6)) for index in chosen)
+
+
+def _widened(segment: str, rng: np.random.Generator) -> str:
+    """Now and then its whole lung or lobe."""
+    words = rng.choice([1, 2, 4], p=(0.015, 0.1, 0.885))
+    return "-".join(segment.split("-")[:words])
