@@ -11,7 +11,7 @@ from ..errors import AnalysisError
 from ..result import Analysis, Flag, Roi
 from ..study import Acquisition, Floats, Labels, Mask, Settings, Side, Study, View
 from . import anatomy, background, blood, corrections, motion, outlines
-from .body import Body, arrival_s, find_body
+from .body import Body, arrival, find_body
 from .clock import Window
 from .curves import Curves
 from .drainage import MINUTE_S
@@ -85,28 +85,45 @@ def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> RenalAnal
 
 
 def _analyse_images(study: Study, posterior: Acquisition, series: Series, edits: Mapping[str, Labels]) -> RenalAnalysis:
-    arrived = series.since(arrival_s(series))
+    analysis = _analyse_for(UPTAKE_S, study, posterior, series, edits)
+    if analysis.uptake_window_s == UPTAKE_S:
+        return analysis
+    # The pelvis was already filling in the usual window, so the parenchyma must be looked at earlier.
+    return _analyse_for(analysis.uptake_window_s, study, posterior, series, edits)
+
+
+def _analyse_for(
+    uptake_s: Window, study: Study, posterior: Acquisition, series: Series, edits: Mapping[str, Labels]
+) -> RenalAnalysis:
+    arrival_s, recorded = arrival(series)
+    series = series.only(recorded)
+    arrived = series.since(arrival_s)
     require_uptake_phase(arrived.clock)
     body = find_body(arrived)
     heart = edits["heart"] > 0 if "heart" in edits else blood.find_heart(arrived, body)
-    series = series.since(blood.peak_s(series.clock, series.curve(heart)))
+    zero_s = blood.peak_s(series.clock, series.curve(heart))
+    series = series.since(zero_s)
     require_uptake_phase(series.clock)
     shifts_mm = motion.find_shifts_mm(series, body)
     series = motion.undo(series, shifts_mm)
 
-    filling = Filling.of(series)
-    regions, flags = _draw(series, body, filling, heart, edits)
+    filling = Filling.of(series, uptake_s)
+    regions, flags = _draw(series.slowed(UPTAKE_S[1] / uptake_s[1]), body, filling, heart, edits)
     flags += anatomy.orientation_flags(series, body, regions, posterior)
     flags += anatomy.position_flags(body, regions)
     flags += motion.flags(shifts_mm, body, sized=posterior.pixel_mm is not None)
 
-    anterior = _anterior(study, posterior)
-    motion_mm = None if posterior.pixel_mm is None else np.hypot(*shifts_mm.T)
-    backgrounds = background.find_backgrounds(series, regions)
-    flags += background.flags(backgrounds)
-    curves = sample(
-        series, body, filling, regions, backgrounds, anterior and motion.undo(anterior, shifts_mm), motion_mm
-    )
+    if blank := int(np.sum(~recorded)):
+        flags.append(Flag("blank_frames", f"{blank} frames are blank or cut short, and count as a pause."))
+
+    views = [series]
+    if anterior := _anterior(study, posterior):
+        views.append(motion.undo(anterior.only(recorded).since(zero_s), shifts_mm))
+    backgrounds = [background.find_backgrounds(view, regions, uptake_s) for view in views]
+    flags += background.flags(backgrounds if study.settings.depth_correction else backgrounds[:1])
+    curves = sample(views, backgrounds, body, filling, regions)
+    if posterior.pixel_mm is not None:
+        curves = replace(curves, motion_mm=np.hypot(*shifts_mm.T))
     images = dict.fromkeys(("kidneys", "cortex", "background"), series.image(UPTAKE_S))
     images |= {"pelvis": filling.draining, "bladder": filling.draining, "heart": arrived.image(blood.FIRST_PASS_S)}
     analysis = analyse_curves(curves, study.settings)

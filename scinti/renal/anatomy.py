@@ -20,8 +20,12 @@ NATIVE_OFF_CENTRE = 0.09
 LEVEL_LENGTHS = 0.7
 MAX_LENGTH_WIDTHS = 0.56  # A longer organ is two fused kidneys, or no kidney.
 MAX_BREADTH_WIDTHS = 0.32
-BRIDGE_SHARE = 0.3  # Of the fainter kidney's gain, across the spine.
-STRAY_SHARE = 0.15  # Of the clearest kidney's gain.
+TOUCHING_WIDTHS = 0.05  # The spine keeps two native kidneys farther apart than this.
+CONVERGING_WIDTHS = 0.12  # This near, lower poles that point inwards are a horseshoe kidney's.
+STRAY_SHARE = {1: 0.04, 2: 0.15}  # Of the clearest kidney's gain; less if a kidney is yet to be found.
+CONFIRMING_SIGNIFICANCE = 3.0  # Enough at a place that is already known.
+ARRIVING_S = (-15.0, 10.0)
+ALREADY_FULL = 0.8  # Of the counts a minute later.
 BEFORE_URINE_S = (55.0, 100.0)
 HIDDEN_SHARE = 0.15  # A kidney this bright beside the other has about 8 % of the function, and must not pass unseen.
 LATE_UPTAKE_S = (300.0, 600.0)  # Ends before bile collects.
@@ -48,8 +52,8 @@ def orientation_flags(series: Series, body: Body, regions: Regions, acquisition:
     elif mirrored:
         message = "The liver lies on the left, so the view or the image may be mirrored and the sides swapped."
         yield Flag("sides_doubtful", message, review=True)
-    elif acquisition.layout_assumed and liver <= LIVER_ASYMMETRY:
-        message = "Nothing records how the matrix is laid out, and the liver does not confirm the sides."
+    elif acquisition.layout_assumed and not confirmed:
+        message = "Nothing records how the matrix is laid out, and heart and liver do not confirm the sides."
         yield Flag("sides_doubtful", message, review=True)
     elif acquisition.view_assumed:
         yield Flag("view_assumed", "The view is not recorded; heart and liver show it to be posterior.")
@@ -85,28 +89,39 @@ def outline_flags(series: Series, body: Body, quick: Gain, kidneys: Mapping[Side
         length_mm, breadth_mm = grid.axes_mm(kidney)
         if length_mm > MAX_LENGTH_WIDTHS * body.width_mm or breadth_mm > MAX_BREADTH_WIDTHS * body.width_mm:
             yield Flag("unusual_shape", f"The {side} outline is too large for one kidney.", review=True)
-    heights = [float(quick.blobs[kidney].max()) for kidney in kidneys.values()]
-    both = np.any(list(kidneys.values()), axis=0)
-    midline = int(np.abs(body.off_centre[0]).argmin())
-    bridge = both.any(axis=1) & (quick.significance[:, midline] > MIN_SIGNIFICANCE)
-    if (quick.blobs[bridge, midline] > BRIDGE_SHARE * min(heights)).any():
-        yield Flag("fused_kidneys", "Kidney tissue crosses the midline, as in a horseshoe kidney.", review=True)
-
-    elsewhere = ~grid.grown(both, RING_MM[0])
-    if (stray := quick.summit(elsewhere)) and quick.blobs[stray] > STRAY_SHARE * max(heights) / (3 - len(kidneys)) ** 2:
-        # Urine does not reach the bladder this early.
-        early = gain_in(series, body, BEFORE_URINE_S)
-        if early.summit(quick.core(stray) & elsewhere):
-            message = "Tracer is also taken up outside the outlines, as by an ectopic or transplanted kidney."
-            yield Flag("uptake_elsewhere", message, review=True)
+    if _takes_up_elsewhere(series, body, quick, kidneys):
+        message = "Tracer is also taken up outside the outlines, as by an ectopic or transplanted kidney."
+        yield Flag("uptake_elsewhere", message, review=True)
+    if len(kidneys) == 2 and _fused(body, kidneys):
+        yield Flag("fused_kidneys", "The kidneys meet at the midline, as in a horseshoe kidney.", review=True)
     if len(kidneys) == 1:
         yield from _absence_flags(series, body, *next(iter(kidneys.items())))
 
 
+def _fused(body: Body, kidneys: Mapping[Side, Mask]) -> bool:
+    one, other = kidneys.values()
+    gap_widths = body.grid.distance_mm(one, CONVERGING_WIDTHS * body.width_mm)[other].min() / body.width_mm
+    inwards = (np.cov(np.nonzero(mask)[0], np.abs(body.off_centre[mask]), bias=True)[0, 1] < 0 for mask in (one, other))
+    return bool(gap_widths < TOUCHING_WIDTHS or (gap_widths < CONVERGING_WIDTHS and all(inwards)))
+
+
+def _takes_up_elsewhere(series: Series, body: Body, quick: Gain, kidneys: Mapping[Side, Mask]) -> bool:
+    found = np.any(list(kidneys.values()), axis=0)
+    stray = quick.summit(~body.grid.grown(found, RING_MM[0]))
+    if stray is None or quick.blobs[stray] < STRAY_SHARE[len(kidneys)] * quick.blobs[found].max():
+        return False
+    # A bladder gains no urine this early, and one that was left full holds its counts from the start.
+    curve = series.curve(quick.core(stray) & ~found)
+    full = series.clock.mean(curve, ARRIVING_S) > ALREADY_FULL * series.clock.mean(curve, BEFORE_URINE_S)
+    return not full and gain_in(series, body, BEFORE_URINE_S).significance[stray] > CONFIRMING_SIGNIFICANCE
+
+
 def _absence_flags(series: Series, body: Body, side: Side, kidney: Mask) -> Iterator[Flag]:
     """Signs that the kidney opposite the only one found may yet be there."""
-    if gain_in(series, body, SLOW_S).significance[kidney].max() * HIDDEN_SHARE < MIN_SIGNIFICANCE:
-        message = f"Counts are too few to rule out a poorly functioning {side.other} kidney."
+    slow = gain_in(series, body, SLOW_S)
+    ectopic = slow.summit(body.halves[side.other] & ~body.spine & ~opposite(body, side, kidney))
+    if ectopic or slow.significance[kidney].max() * HIDDEN_SHARE < MIN_SIGNIFICANCE:
+        message = f"A poorly functioning or ectopic {side.other} kidney cannot be ruled out."
         yield Flag("absence_uncertain", message, review=True)
     if series.clock.covers(LATE_UPTAKE_S):
         late = gain_in(series, body, LATE_UPTAKE_S)

@@ -4,7 +4,7 @@ A ring cannot tell where an organ's edge runs under the kidney. Time can: those 
 and a kidney is not, so a part of the kidney that stays too bright then has had too little subtracted.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,15 +12,16 @@ import numpy as np
 
 from ..result import Flag
 from ..study import Floats, Mask, Side
+from .clock import Window
 from .grid import Grid
-from .regions import BLOOD_S, INTERPOLATION_MM, PARENCHYMA_S, SPILL_MM, Regions
+from .regions import BLOOD_S, INTERPOLATION_MM, SPILL_MM, Regions
 from .series import Series
 
 PARTS = 3  # From pole to pole. The lowest is usually clear of liver and spleen, and so shows the kidney alone.
 UNEVEN_BLUR_MM = 6.0
 TISSUE_AND_ORGAN_PERCENTILES = (40, 80)  # Of the ring: below the first is soft tissue, above the second the organ.
 ORGAN_FIRST_PASS = (0.7, 2.0)  # Over its counts at 1–2 min. Whatever has less is kidney, not liver or spleen.
-RING_ERROR = 0.35  # Of the ring's own unevenness nearby: the usual error of interpolating from it.
+RING_ERROR = 0.4  # Of the ring's own unevenness nearby: the usual error of interpolating from it.
 FIRST_PASS_SPREAD = (0.5, 0.12)  # Of a kidney's first pass over its counts at 1–2 min: between patients, and sides.
 MAX_ERROR_PCT = 1.9  # A standard error of relative function at which 1 study in 100 is off by 5 points.
 
@@ -53,8 +54,8 @@ class _Part(NamedTuple):
     organ_first_pass: float
 
 
-def find_backgrounds(series: Series, regions: Regions) -> dict[Side, Background]:
-    grid, windows = series.grid, (BLOOD_S, PARENCHYMA_S)
+def find_backgrounds(series: Series, regions: Regions, uptake_s: Window) -> dict[Side, Background]:
+    grid, windows = series.grid, (BLOOD_S, uptake_s)
     images, variances = (np.array([of(window) for window in windows]) for of in (series.image, series.variance))
     smooth = grid.blur(images.mean(axis=0), UNEVEN_BLUR_MM)
     away_mm = {side: grid.distance_mm(own.kidney | own.pelvis, SPILL_MM) for side, own in regions.kidneys.items()}
@@ -85,17 +86,16 @@ def find_backgrounds(series: Series, regions: Regions) -> dict[Side, Background]
     return found
 
 
-def flags(backgrounds: Mapping[Side, Background]) -> Iterator[Flag]:
-    if len(backgrounds) == 2 and all(background.counts > 0 for background in backgrounds.values()):
-        one, other = backgrounds.values()
-        error_pct = (
-            100 * np.hypot(one.error * other.counts, other.error * one.counts) / (one.counts + other.counts) ** 2
-        )
-        if error_pct > MAX_ERROR_PCT:
-            message = (
-                f"Noise and an uneven background leave relative function uncertain by ±{2 * error_pct:.0f} points."
-            )
-            yield Flag("uncertain_function", message, review=True)
+def flags(views: Sequence[Mapping[Side, Background]]) -> Iterator[Flag]:
+    """Of relative function in one view, or in the geometric mean of two."""
+    if len(views[0]) < 2 or any(kidney.counts <= 0 for kidney in views[0].values()):
+        return
+    errors = [kidney.error / max(kidney.counts, kidney.error, 1e-9) for view in views for kidney in view.values()]
+    one, other = (kidney.counts for kidney in views[0].values())
+    error_pct = 100 * one * other / (one + other) ** 2 * np.linalg.norm(errors) / len(views)
+    if error_pct > MAX_ERROR_PCT:
+        message = f"Noise and an uneven background leave relative function uncertain by ±{2 * error_pct:.0f} points."
+        yield Flag("uncertain_function", message, review=True)
 
 
 def _sums(images: Floats, weights: Floats) -> Floats:

@@ -26,9 +26,13 @@ BOLUS_S = 90.0  # The longest that an injection takes to peak.
 def find_heart(series: Series, body: Body) -> Mask:
     """Where counts fall most after the first pass: the heart, else the aorta or spleen. Timed from arrival."""
     grid = series.grid
-    first, mixed = (grid.blur(series.image(w), BLUR_SHARE * body.width_mm) for w in (FIRST_PASS_S, MIXED_S))
+    end_s = series.clock.end_s
+    windows = (FIRST_PASS_S, MIXED_S, (0.8 * end_s, end_s))
+    first, mixed, last = (grid.blur(series.image(window), BLUR_SHARE * body.width_mm) for window in windows)
     # Measured against the soft tissue's own change, which takes out how much of the window the bolus missed.
-    fall = first - mixed * np.median(first[body.mask] / np.maximum(mixed[body.mask], 1e-9))
+    tissue = np.median(first[body.mask] / np.maximum(mixed[body.mask], 1e-9))
+    # Blood clears in the end, and a full bladder or a spill does not.
+    fall = first - np.maximum(tissue * mixed, last)
     seed = brightest(fall * np.exp(-((body.off_centre / CENTRAL_SHARE) ** 2) / 2), body.trunk)
     near = grid.radius_mm((seed[0] * grid.pixel_mm[0], seed[1] * grid.pixel_mm[1])) < RADIUS_SHARE * body.width_mm
     return piece_at(near & (fall >= EDGE_LEVEL * fall[seed]), seed)

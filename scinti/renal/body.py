@@ -8,11 +8,12 @@ from scipy import ndimage
 
 from ..errors import AnalysisError
 from ..study import SIDES_FROM_BEHIND, Floats, Mask, Side
-from .grid import Grid
+from .grid import Grid, blocks
 from .series import Series
 
 BLOCKS = 8  # Along each edge of the image.
-ARRIVED_SHARE = 0.7  # Of the highest sum of roots, so about half of the counts.
+ARRIVED_SHARE = 0.5  # Of the soft tissue's highest level.
+BLANK_SHARE = 0.1  # No kidneys clear the soft tissue this far.
 BODY_WINDOW_S = (20.0, 240.0)  # After arrival: the soft tissue has filled, and the bladder has not.
 BODY_BLUR_MM = 8.0
 AIR_SHARE = 0.06  # Of the bright organs. Scatter beside the body stays below it.
@@ -48,14 +49,21 @@ class Body:
         return np.abs(self.off_centre) < SPINE_SHARE
 
 
-def arrival_s(series: Series) -> float:
-    """The start of the first frame with tracer all over the field.
+def arrival(series: Series) -> tuple[float, Mask]:
+    """The start of the first frame with tracer all over the field, and the frames that are not blank after it.
 
-    Roots of block counts are summed, so that a syringe or a bladder left full counts for little.
+    No block counts for more than soft tissue does, so that a syringe or a bladder left full counts for little.
     """
-    rows, columns = (_blocks(size) for size in series.grid.shape)
-    spread = np.sqrt((rows @ series.counts @ columns.T) * series.per_second[:, None, None]).sum(axis=(1, 2))
-    return float(series.clock.start_s[np.argmax(spread >= ARRIVED_SHARE * spread.max())])
+    rows, columns = (blocks(size, BLOCKS) for size in series.grid.shape)
+    rates = (rows @ (series.counts @ columns.T)) * series.per_second[:, None, None]
+    usual = np.average(rates, axis=0, weights=series.clock.duration_s)
+    tissue = np.median(usual[usual >= AIR_SHARE * np.percentile(usual, 80)])
+    spread = np.minimum(rates, np.minimum(usual, tissue)).sum(axis=(1, 2))
+    first = int(np.argmax(spread >= ARRIVED_SHARE * spread.max()))
+    blank = spread < BLANK_SHARE * spread.max()
+    blank[:first] = False
+    blank[first:-1] |= blank[first + 1 :]  # The camera may have stopped part of the way through the frame before.
+    return float(series.clock.start_s[first]), ~blank
 
 
 def find_body(series: Series) -> Body:
@@ -75,8 +83,3 @@ def find_body(series: Series) -> Body:
         if body.trunk.any() and np.median(widths) >= MIN_WIDTH_PIXELS:
             return body
     raise AnalysisError("the images show no trunk, so this is not a renogram; give the dynamic series of the kidneys")
-
-
-def _blocks(size: int) -> Floats:
-    member: Mask = np.arange(size) * BLOCKS // size == np.arange(BLOCKS)[:, None]
-    return member.astype(np.float32)

@@ -101,6 +101,12 @@ def brightest(image: Floats, within: Mask) -> Pixel:
     return int(row), int(column)
 
 
+def blocks(size: int, count: int) -> Floats:
+    """`[block, pixel]`: weights that sum one axis of an image in blocks of about equal size."""
+    member: Mask = np.arange(size) * count // size == np.arange(count)[:, None]
+    return member.astype(np.float32)
+
+
 def piece_at(mask: Mask, pixel: Pixel) -> Mask:
     """The connected part of a mask that holds a pixel; the pixel alone if the mask lacks it."""
     seeded = mask.copy()

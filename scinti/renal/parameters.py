@@ -1,6 +1,5 @@
 """Every feature and finding that follows from the curves."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..errors import AnalysisError
@@ -10,12 +9,10 @@ from ..study import Settings, Side
 from . import blood
 from .clock import Clock, Window
 from .curves import Curves, KidneyCurves
-from .drainage import MINUTE_S, Renogram, last_minute
+from .drainage import MINUTE_S, Renogram
+from .timing import timing_flags
 from .transit import NOT_WITHIN_STUDY_MIN, Deconvolution, Transit, pelvic_appearance_min
-from .uptake import NO_HEART, UPTAKE_S, measure_uptake, require_uptake_phase, uptake_window
-
-LATE_START_SHARE = 0.55  # Of their counts at 1–2 min, which kidneys do not reach in the first pass.
-FIRST_PASS_S = 10.0
+from .uptake import NO_HEART, measure_uptake, require_uptake_phase, uptake_window
 
 _NO_CORTEX = Missing("there is no cortical curve")
 
@@ -50,7 +47,7 @@ def measure(curves: Curves, settings: Settings) -> Parameters:
             flags.append(Flag("pelvis_not_seen", f"No tracer shows in the {side} pelvis by 20 min, so its PAT is 21."))
         if whole[side].rising:
             flags.append(Flag("rising_curve", f"The {side} curve is still rising at 20 min, so its Tmax is 20."))
-    for side in set(Side) - set(sides):
+    for side in (side for side in Side if side not in sides):
         kidneys[side] = {"function_pct": 0.0}
         flags.append(_absence(side, whole[side]))
 
@@ -59,7 +56,7 @@ def measure(curves: Curves, settings: Settings) -> Parameters:
     values["time_zero_s"] = zero_s
     no_motion = Missing("it needs images and their pixel size")
     values["motion_mm"] = no_motion if curves.motion_mm is None else float(curves.motion_mm.max())
-    return Parameters(values, (*_study_flags(curves, clock, window), *flags), zero_s, window)
+    return Parameters(values, (*timing_flags(curves, clock, window), *flags), zero_s, window)
 
 
 def _time_zero_s(curves: Curves) -> float:
@@ -99,21 +96,4 @@ def _absence(side: Side, whole: Renogram) -> Flag:
     if whole.rate.any():
         message = f"The {side} kidney does not rise above its background at 1–2 min, so it counts as not functioning."
         return Flag("single_kidney", message, review=whole.takes_up)
-    return Flag("single_kidney", f"The {side} kidney is absent or does not function.")
-
-
-def _study_flags(curves: Curves, clock: Clock, window: Window) -> Iterator[Flag]:
-    if curves.heart is None:
-        yield Flag("no_heart_curve", "Time zero is the kidney curves' first steep rise, as there is no heart curve.")
-    both, first_s = curves.right.kidney + curves.left.kidney, float(clock.start_s[0])
-    # Drawn back to the start of the first frame, the curves should come to about nothing.
-    step_s = max(FIRST_PASS_S, float(clock.duration_s[0]))
-    first, second = (clock.mean(both, (first_s + k * step_s, first_s + (k + 1) * step_s)) for k in (0, 1))
-    if 1.5 * first - 0.5 * second > LATE_START_SHARE * clock.mean(both, UPTAKE_S):
-        message = "The kidneys already hold tracer in the first frame: from an earlier dose, or the start is missing."
-        yield Flag("late_start", message, review=True)
-    if window != UPTAKE_S:
-        message = f"Tracer leaves early, so relative function is taken from {window[0]:.0f} to {window[1]:.0f} s."
-        yield Flag("early_outflow", message)
-    if last_minute(clock) is None:
-        yield Flag("short_study", "The frames do not cover minute 20, so the values that need it are missing.")
+    return Flag("single_kidney", f"No {side} kidney is in view: it is absent, ectopic or does not function.")

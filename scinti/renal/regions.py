@@ -7,11 +7,11 @@ import numpy as np
 
 from ..study import Floats, Mask, Side
 from .body import Body
+from .clock import Window
 from .grid import Grid, brightest, piece_at
 from .series import Series
 
 BLOOD_S = (-10.0, 40.0)  # The first pass: liver and spleen are at their brightest, the kidney is not.
-PARENCHYMA_S = (55.0, 120.0)  # The kidney holds tracer, and its pelvis none yet.
 DRAINING_S = (150.0, 1200.0)
 BLUR_MM = 3.5  # Below the camera's resolution, so that it lowers noise more than it lowers a spot.
 SPILL_MM = 6.0  # The camera blurs a kidney's counts this far past its outline.
@@ -44,17 +44,21 @@ class Regions:
 class Filling:
     """Two smooth images, whose difference in shape is the collecting system."""
 
-    parenchyma: Floats
+    parenchyma: Floats  # In the uptake window, when the kidney holds tracer and its pelvis none yet.
     draining: Floats
+    parenchyma_s: Window
 
     @classmethod
-    def of(cls, series: Series) -> "Filling":
-        return cls(*(series.grid.blur(series.image(window), BLUR_MM) for window in (PARENCHYMA_S, DRAINING_S)))
+    def of(cls, series: Series, parenchyma_s: Window) -> "Filling":
+        parenchyma, draining = (series.grid.blur(series.image(w), BLUR_MM) for w in (parenchyma_s, DRAINING_S))
+        return cls(parenchyma, draining, parenchyma_s)
 
     def net(self, grid: Grid, background: Mask) -> "Filling":
-        support = grid.blur(background, INTERPOLATION_MM)
-        images = (self.parenchyma, self.draining)
-        return Filling(*(image - grid.blur(image * background, INTERPOLATION_MM) / support for image in images))
+        images = np.array([self.parenchyma, self.draining])
+        parenchyma, draining = images - grid.blur(images * background, INTERPOLATION_MM) / grid.blur(
+            background, INTERPOLATION_MM
+        )
+        return Filling(parenchyma, draining, self.parenchyma_s)
 
     def urine(self, kidney: Mask) -> Floats:
         """What the draining image holds beyond a scaled copy of the parenchyma."""

@@ -1,6 +1,7 @@
 """From regions to curves. Each curve is a weighted sum of pixels, with the background's weights negative."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from .background import Background
 from .body import Body
 from .curves import Curves, KidneyCurves
 from .grid import Grid, brightest
-from .regions import BLUR_MM, PARENCHYMA_S, Filling, KidneyRegions, Regions
+from .regions import BLUR_MM, Filling, KidneyRegions, Regions
 from .series import Series
 
 SPOT_LEVEL = 0.85  # The brightest spot is the pixels within this share of the peak.
@@ -18,34 +19,34 @@ TISSUE_SHARE = 0.8  # Of the soft tissue beside the heart, as the heart itself t
 
 
 def sample(
-    series: Series,
+    views: Sequence[Series],
+    backgrounds: Sequence[Mapping[Side, Background]],
     body: Body,
     filling: Filling,
     regions: Regions,
-    backgrounds: Mapping[Side, Background],
-    anterior: Series | None,
-    motion_mm: Floats | None,
 ) -> Curves:
+    """`views` and their `backgrounds` are the posterior one, then the anterior if there is one."""
+    series = views[0]
     kidneys = dict.fromkeys(Side, KidneyCurves(kidney=np.zeros(len(series.counts))))
     for side, found in regions.kidneys.items():
-        kidneys[side] = _kidney_curves(series, filling, found, backgrounds[side], anterior)
+        kidneys[side] = _kidney_curves(series, filling, found, backgrounds[0][side])
+        if len(views) > 1:
+            front = backgrounds[1][side]
+            kidneys[side] = replace(kidneys[side], anterior=views[1].curve(front.net(front.counted)))
     return Curves(
         start_s=series.clock.start_s - series.clock.start_s[0],
         duration_s=series.clock.duration_s,
         right=kidneys[Side.RIGHT],
         left=kidneys[Side.LEFT],
         heart=series.curve(_heart_weights(body, filling, regions.heart)),
-        bladder=series.curve(regions.bladder.astype(float)) if regions.bladder.any() else None,
-        motion_mm=motion_mm,
+        bladder=series.curve(regions.bladder) if regions.bladder.any() else None,
     )
 
 
-def _kidney_curves(
-    series: Series, filling: Filling, regions: KidneyRegions, background: Background, anterior: Series | None
-) -> KidneyCurves:
+def _kidney_curves(series: Series, filling: Filling, regions: KidneyRegions, background: Background) -> KidneyCurves:
     grid, net = series.grid, background.net
     whole, cortex = net(background.counted), series.curve(net(regions.cortex))
-    early = series.clock.weights(*PARENCHYMA_S)
+    early = series.clock.weights(*filling.parenchyma_s)
     # The parenchyma keeps its early shape, and its counts follow the cortex's.
     parenchyma = cortex / max(early @ cortex, 1e-9)
 
@@ -62,7 +63,6 @@ def _kidney_curves(
         pelvis=own(regions.pelvis),
         pelvis_peak=own(_spot(grid, images.urine(regions.kidney), regions.pelvis)),
         parenchyma_peak=parenchyma * float(np.percentile(images.parenchyma[regions.kidney], 95)),
-        anterior=anterior.curve(whole) if anterior else None,
     )
 
 

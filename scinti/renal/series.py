@@ -7,9 +7,12 @@ import numpy as np
 from ..errors import AnalysisError
 from ..study import HALF_LIFE_S, Acquisition, Floats, Mask, Nuclide, Tracer, from_behind
 from .clock import Clock, Window
-from .grid import Grid
+from .grid import Grid, blocks
 
 MIN_FRAMES = 6
+NOISE_BLOCKS = 24  # Along each edge.
+MEDIAN_SQUARED_NORMAL = 0.455
+SCALED_FACTOR = 1.6  # Nearer to 1, the estimate's own scatter explains the dispersion.
 USUAL_FIELD_MM = 480.0  # Sizes the filters where the pixel size is unknown. No feature is measured with it.
 
 
@@ -19,6 +22,7 @@ class Series:
     per_second: Floats  # Turns each frame's counts into a decay-corrected rate.
     clock: Clock
     grid: Grid
+    dispersion: float = 1.0  # Variance over mean of a pixel: 1 unless the counts were scaled.
 
     @classmethod
     def of(cls, acquisition: Acquisition) -> "Series":
@@ -34,10 +38,21 @@ class Series:
             2 ** (clock.middle_s / half_life_s(acquisition)) / clock.duration_s,
             clock,
             Grid((rows, columns), acquisition.pixel_mm or (pixel_mm, pixel_mm)),
+            _dispersion(acquisition.counts, acquisition.duration_s),
         )
 
     def since(self, zero_s: float) -> "Series":
         return replace(self, clock=self.clock.since(zero_s))
+
+    def only(self, frames: Mask) -> "Series":
+        if frames.all():
+            return self
+        clock = Clock(self.clock.start_s[frames], self.clock.duration_s[frames])
+        return replace(self, counts=self.counts[frames], per_second=self.per_second[frames], clock=clock)
+
+    def slowed(self, factor: float) -> "Series":
+        """With every time multiplied, so that windows made for a usual kidney fit a quick one."""
+        return replace(self, clock=Clock(self.clock.start_s * factor, self.clock.duration_s * factor))
 
     def image(self, window: Window) -> Floats:
         """The mean count rate of each pixel."""
@@ -45,7 +60,7 @@ class Series:
 
     def variance(self, window: Window) -> Floats:
         """The counting noise of `image`."""
-        return self.combined((self.clock.weights(*window) * self.per_second) ** 2)
+        return self.combined((self.clock.weights(*window) * self.per_second) ** 2 * self.dispersion)
 
     def combined(self, weights: Floats) -> Floats:
         """The weighted sum of the frames, or one for each row of weights."""
@@ -61,6 +76,20 @@ class Series:
         counts = self.counts[:, span].reshape(len(self.counts), -1) @ weights[span].ravel().astype(np.float32)
         rate: Floats = counts * self.per_second
         return rate
+
+
+def _dispersion(counts: Floats, duration_s: Floats) -> float:
+    """From how each frame differs from the mean of its neighbours, in blocks that are wider than any smoothing."""
+    even = np.flatnonzero(np.isclose(duration_s[:-2], duration_s[1:-1]) & np.isclose(duration_s[1:-1], duration_s[2:]))
+    rows, columns = (blocks(size, min(size, NOISE_BLOCKS)) for size in counts.shape[1:])
+    estimates = []
+    for frame in even[len(even) // 2 :][:: max(1, len(even) // 10)]:
+        before, now, after = rows @ counts[frame : frame + 3] @ columns.T
+        poisson = before + 4 * now + after
+        if (lit := poisson > poisson.mean()).any():
+            estimates.append(np.median((before - 2 * now + after)[lit] ** 2 / poisson[lit]) / MEDIAN_SQUARED_NORMAL)
+    estimate = float(np.median(estimates)) if estimates else 0.0
+    return estimate if estimate and abs(np.log(estimate)) > np.log(SCALED_FACTOR) else 1.0
 
 
 def half_life_s(acquisition: Acquisition) -> float:

@@ -79,8 +79,10 @@ def pelvic_appearance_min(clock: Clock, pelvis: Floats, parenchyma: Floats, tran
     excess = weights @ (pelvis - level * parenchyma)
     # Urine keeps coming, so a minute that the next two do not bear out is noise.
     shows = (excess > 0) & (np.convolve(excess, np.ones(3))[2:] > 0) & (starts_s >= first_s)
+    if last_minute(clock) is None and not shows[:-2].any():
+        return SHORT
     if not shows.any():
-        return SHORT if last_minute(clock) is None else NOT_WITHIN_STUDY_MIN
+        return NOT_WITHIN_STUDY_MIN
     minute = int(np.argmax(shows))
     return minute + 1.0 if weights[minute - 1].any() else Missing("the pelvis filled during a pause between frames")
 

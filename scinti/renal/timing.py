@@ -1,0 +1,49 @@
+"""Whether the frames caught what the parameters need: an empty start, a bolus, and minute 20."""
+
+from collections.abc import Iterator
+
+from ..result import Flag
+from .clock import Clock, Window
+from .curves import Curves
+from .drainage import last_minute
+from .uptake import UPTAKE_S
+
+BEFORE_BOLUS_S = -20.0  # From time zero. Until then the kidneys have received none of this dose.
+RESIDUAL_SHARE = 0.1  # Of a kidney's counts at 1–2 min. This much moves relative function by over 2 points.
+FIRST_PASS_S = 10.0
+LATE_START_SHARE = 0.6  # Of their counts at 1–2 min, which kidneys do not reach in the first pass.
+PEAKS_S = ((-5.0, 5.0), (10.0, 20.0), (40.0, 50.0))  # The last is for frames of a minute.
+AT_PEAK_SHARE = 0.85
+BOLUS_RATIO = 1.45  # The first pass is at least this many times the blood's level at 1–2 min.
+MIXED_S = (120.0, 300.0)
+MIXED_SHARE = 0.92  # Of the peak. Mixing alone takes the blood lower, however poor the kidneys.
+
+
+def timing_flags(curves: Curves, clock: Clock, window: Window) -> Iterator[Flag]:
+    """`clock` counts from time zero, and `window` is that of relative function."""
+    kidneys, first_s = (curves.right.kidney, curves.left.kidney), float(clock.start_s[0])
+    # Drawn back to the start of the first frame, the curves should come to about nothing.
+    both, step_s = kidneys[0] + kidneys[1], max(FIRST_PASS_S, float(clock.duration_s[0]))
+    first, second = (clock.mean(both, (first_s + k * step_s, first_s + (k + 1) * step_s)) for k in (0, 1))
+    late = 1.5 * first - 0.5 * second > LATE_START_SHARE * clock.mean(both, UPTAKE_S)
+    if curves.heart is None:
+        yield Flag("no_heart_curve", "Time zero is the kidney curves' first steep rise, as there is no heart curve.")
+    else:
+        peak = max(clock.mean(curves.heart, moment) for moment in PEAKS_S)
+        late |= curves.heart[0] > AT_PEAK_SHARE * peak and peak < BOLUS_RATIO * clock.mean(curves.heart, UPTAKE_S)
+        if clock.mean(curves.heart, MIXED_S) > MIXED_SHARE * peak:
+            message = "The heart curve does not fall after its peak, so time zero is in doubt; check its region."
+            yield Flag("time_zero_doubtful", message, review=True)
+
+    empty = clock.start_s + clock.duration_s <= BEFORE_BOLUS_S
+    held = (rate[empty].mean() > RESIDUAL_SHARE * clock.mean(rate, UPTAKE_S) > 0 for rate in kidneys)
+    if empty.any() and any(held):
+        yield Flag("residual_activity", "A kidney still holds tracer from an earlier dose.", review=True)
+    elif late:
+        message = "The frames seem to begin after the first pass, so every time may be too short."
+        yield Flag("late_start", message, review=True)
+    if window != UPTAKE_S:
+        message = f"Tracer leaves early, so relative function is taken from {window[0]:.0f} to {window[1]:.0f} s."
+        yield Flag("early_outflow", message)
+    if last_minute(clock) is None:
+        yield Flag("short_study", "The frames do not cover minute 20, so the values that need it are missing.")
