@@ -43,9 +43,11 @@ def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> LungAnaly
     """Outline and measure the lungs. Label maps in `rois` replace the automatic outlines of their images."""
     images, flags = still_images(study)
     chest = find_chest(images)
-    lungs = assemble(chest, outline(chest), rois or {})
+    outlines = outline(chest)
+    lungs = assemble(chest, outlines, rois or {})
     if reason := why_not_lungs(lungs):
-        if len(rois or {}) < len(images) or not all(scan.cells.any() for scan in lungs.scans.values()):
+        # The user's outlines overrule ours, but vouch only for the images that they are drawn on.
+        if not rois or (len(rois) < len(images) and why_not_lungs(assemble(chest, outlines, {}))):
             raise AnalysisError(f"not a lung scan: {reason}; check the file, --organ and --pixel-mm")
         flags.append(Flag("unlike_lungs", f"{reason}; check that the given outlines are of lungs", review=True))
 

@@ -132,7 +132,7 @@ def regional(lungs: Lungs, vq: QuotientMap) -> dict[str, Value]:
             own[kind] = hit.sum() / areas.sum() if lung.any() else lost
             own |= {f"{z}_{kind}": h / area if area else lost for z, h, area in zip(ZONES, hit, areas, strict=True)}
         values |= {f"{side}_{name}_pct": 100 * float(value) for name, value in own.items()}
-    return values
+    return values | {f"{side}_opposite_mismatch_peak_pct": values[f"{side.other}_mismatch_peak_pct"] for side in Side}
 
 
 def _severity(vq: QuotientMap, lung: Mask) -> dict[str, float]:

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..result import Flag
-from ..study import Floats, Side, Tracer, View
+from ..study import Floats, Mask, Side, Tracer, View
 from .arrays import clip, extent, smooth, where
+from .defects import THIN
 from .images import Role
 from .scan import Lungs, Scan
 
+OPPOSITE_VIEWS = 0.85  # Their least correlation; it is above 0.9 however sick the lungs.
 # Each kind of evidence is 0 where it says nothing, and changes its sign when the image is turned.
 MIRRORED_PAIR = -0.15  # Two images of one chest almost never agree better with one of them mirrored.
 SWAPPED_VIEWS, SWAPPED_IF_MIRRORED = 0.2, 0.0  # A swap also mirrors the chest, and then less evidence will do.
@@ -24,20 +26,24 @@ def orientation_flags(lungs: Lungs) -> Iterator[Flag]:
     bare = any(source.layout_assumed for source in sources)
     if _uprightness(lungs) < (UPRIGHT if bare else -UPRIGHT):
         yield Flag("upside_down", "the lungs do not widen towards the bottom; check that the head is up", review=True)
+    pairs = {t: [lungs.scans[t, v] for v in View] for t, _ in lungs.scans if all((t, v) in lungs.scans for v in View)}
+    for tracer, (front, back) in pairs.items():
+        if _likeness(front, back) < OPPOSITE_VIEWS:
+            message = f"the anterior and posterior {tracer} images do not look like one chest; check the views"
+            yield Flag("views_inconsistent", message, review=True)
     if len(lungs.masks) < len(Side):
         return
     for role in _mirrored(lungs):
         message = f"the {lungs.scans[role].image.title} matches the others better mirrored; check the views"
         yield Flag("views_inconsistent", message, review=True)
-    excesses = {tracer: _front_excess(lungs, tracer) for tracer in (Tracer.PERFUSION, Tracer.VENTILATION)}
-    handedness = _handedness(lungs, excesses[Tracer.PERFUSION])
+    excesses = {tracer: _front_excess(front, back, lungs.cells > 0) for tracer, (front, back) in pairs.items()}
+    handedness = _handedness(lungs, excesses.get(Tracer.PERFUSION))
     for tracer, front_excess in excesses.items():
-        if front_excess is not None:
-            bases = _mean(lungs, front_excess, (0.65, 0.95), (-0.55, 0.55))
-            elsewhere = _mean(lungs, front_excess, (0.2, 0.6), (-0.95, 0.95))
-            if bases - elsewhere > (SWAPPED_IF_MIRRORED if handedness < 0 else SWAPPED_VIEWS):
-                message = f"heart and diaphragm hide more on the posterior {tracer} image; check the views for a swap"
-                yield Flag("views_swapped", message, review=True)
+        bases = _mean(lungs, front_excess, (0.65, 0.95), (-0.55, 0.55))
+        elsewhere = _mean(lungs, front_excess, (0.2, 0.6), (-0.95, 0.95))
+        if bases - elsewhere > (SWAPPED_IF_MIRRORED if handedness < 0 else SWAPPED_VIEWS):
+            message = f"heart and diaphragm hide more on the posterior {tracer} image; check the views for a swap"
+            yield Flag("views_swapped", message, review=True)
     # One image whose view is known settles the others, through the comparison above.
     if all(s.layout_assumed or s.view_assumed for s in sources) and handedness < _least_handedness(lungs):
         message = "nothing records which side is which, and the heart is not clearly on the left; check for mirroring"
@@ -101,13 +107,15 @@ def _least_handedness(lungs: Lungs) -> float:
     return (HEART_ON_LEFT if len(lungs.scans) > 1 else HEART_ON_LONE_IMAGE) + DOUBT * float(np.abs(right - left).sum())
 
 
-def _front_excess(lungs: Lungs, tracer: Tracer) -> Floats | None:
+def _likeness(front: Scan, back: Scan) -> float:
+    one, other = (root - root.mean() for root in (np.sqrt(scan.relative.ravel()) for scan in (front, back)))
+    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-12))
+
+
+def _front_excess(front: Scan, back: Scan, lung: Mask) -> Floats:
     """The logarithm of anterior over posterior counts."""
-    if any((tracer, view) not in lungs.scans for view in View):
-        return None
-    front, back = (lungs.scans[tracer, view].relative for view in (View.ANTERIOR, View.POSTERIOR))
-    lung = lungs.cells > 0
-    excess: Floats = np.log((front / (front[lung].mean() + 1e-9) + 0.1) / (back / (back[lung].mean() + 1e-9) + 0.1))
+    one, other = (scan.relative / (scan.relative[lung].mean() + 1e-9) + THIN for scan in (front, back))
+    excess: Floats = np.log(one / other)
     return excess
 
 

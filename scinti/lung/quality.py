@@ -8,11 +8,11 @@ from ..result import Flag, Value
 from ..study import Nuclide, Side, Tracer
 from .arrays import bridge, extent, span, widen
 from .mismatch import HOT_SPOT_CELLS, QuotientMap
-from .recognise import gap, kidney_sized, midline_level, share_inside
+from .recognise import gap, kidney_sized, midline_levels, share_inside
 from .scan import Lungs, Scan
 
 LEAST_SHARE_PCT = 10.0  # Below it a lung's counts are largely its fellow's scatter.
-UNCLEAR_MIDLINE = 0.7  # Of the counts in the dimmer lung.
+UNCLEAR_MIDLINE, NO_MIDLINE = 0.7, 0.95  # Of the counts in the dimmer lung: on every image, or on any.
 WIDE_GAP = 0.55  # In widths of the organ: wide for a small chest, narrow for kidneys.
 FEWEST_COUNTS = 8_000  # In the lungs on one image.
 CUT_LENGTH, CUT_LEVEL = 0.25, 0.6  # A cut shows this share of the lung's mean counts, over this share of its width.
@@ -53,7 +53,7 @@ def _lung_flags(lungs: Lungs, values: Mapping[str, Value]) -> Iterator[Flag]:
             "the left perfusion outline ends in a round focus below the right lung; check that it is not the stomach"
         )
         yield Flag("may_include_stomach", message, review=True)
-    if midline_level(lungs) > UNCLEAR_MIDLINE:
+    if (levels := midline_levels(lungs)) and (min(levels) > UNCLEAR_MIDLINE or max(levels) > NO_MIDLINE):
         yield Flag("midline_unclear", "the lungs run into each other; check the line between them", review=True)
     if lungs.cell_mm and kidney_sized(lungs) and gap(lungs) > WIDE_GAP:
         yield Flag("may_be_kidneys", "the organs are small and far apart; check that they are lungs", review=True)

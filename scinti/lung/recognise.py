@@ -46,7 +46,7 @@ def _wrong_shape(lungs: Lungs) -> str | None:
     if len(lungs.masks) == 1:
         lone_lung = fullness < BOXIEST and width < WIDEST_LONE_LUNG * height
         return None if lone_lung else "the activity is one broad patch"
-    if midline_level(lungs) > HIGHEST_MIDLINE:
+    if min(midline_levels(lungs), default=0) > HIGHEST_MIDLINE:
         return "the activity is one broad patch"
     alike = min(map(np.count_nonzero, lungs.masks.values())) > ALIKE * np.count_nonzero(larger)
     if alike and gap(lungs) > KIDNEY_GAP and kidney_sized(lungs):
@@ -60,16 +60,17 @@ def share_inside(scan: Scan) -> float:
     return float((counts * (scan.labels > 0)).sum() / counts.sum())
 
 
-def midline_level(lungs: Lungs) -> float:
-    """Counts between two lungs over those in the dimmer one, on the image that parts them best."""
+def midline_levels(lungs: Lungs) -> list[float]:
+    """Counts between two lungs over those in the dimmer one, on each image that shows both."""
     rows = np.flatnonzero(lungs.masks[Side.RIGHT].any(axis=1) & lungs.masks[Side.LEFT].any(axis=1))
     levels = []
     for scan in lungs.scans.values():
-        values = scan.plane.values[rows]
-        between = values[np.arange(len(rows)), scan.automatic.midline[rows].astype(int)].sum()
-        within = min((values * mask[rows]).max(axis=1).sum() for mask in lungs.masks.values())
-        levels.append(float(between / (within + 1e-12)))
-    return min(levels)
+        if len(scan.pixels) == len(Side):
+            values = scan.plane.values[rows]
+            between = values[np.arange(len(rows)), scan.automatic.midline[rows].astype(int)].sum()
+            within = min((values * mask[rows]).max(axis=1).sum() for mask in lungs.masks.values())
+            levels.append(float(between / (within + 1e-12)))
+    return levels
 
 
 def gap(lungs: Lungs) -> float:

@@ -64,9 +64,9 @@ def find_chest(images: Mapping[Role, Image]) -> Chest:
     places = [at + cell * (np.arange(n) - (n - 1) / 2) for at, n in zip(centre, (rows, columns), strict=True)]
     union = resample(union, places, SHARP)
     bright = union >= min(BRIGHT, union.max())
-    levels = {role: _level(plane.values[bright]) for role, plane in planes.items()}
+    levels = {role: _level(plane.values, bright) for role, plane in planes.items()}
     if pair := paired_roles(planes):
-        fixed, moving = (planes[role].values / levels[role] for role in pair)
+        fixed, moving = (np.minimum(planes[role].values / levels[role], FOCUS_LEVEL) for role in pair)
         shift, turn = _fit(fixed, moving)
         plane = planes[pair[1]]
         planes[pair[1]] = replace(plane, centre_mm=plane.centre_mm + shift * plane.cell_mm, turn=turn)
@@ -108,9 +108,10 @@ def paired_roles(roles: Mapping[Role, object]) -> tuple[Role, Role] | None:
     return None
 
 
-def _level(values: Floats) -> float:
+def _level(values: Floats, bright: Mask) -> float:
     """The mean that weights each cell by its counts, so that defects do not lower it. Hot spots are capped."""
-    capped = np.minimum(values, 1.5 * quantile(values, 0.9)) + 1e-12
+    lung = values[bright].astype(float)
+    capped = np.minimum(lung, 1.5 * quantile(lung, 0.9)) + (1e-5 * values.max() or 1.0)  # It must never be zero.
     return float(capped @ capped / capped.sum())
 
 

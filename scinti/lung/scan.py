@@ -127,6 +127,8 @@ def assemble(chest: Chest, outlines: Mapping[Role, Outline], rois: Mapping[str, 
         given = rois.get(plane.image.name)
         labels = outlines[role].labels if given is None else _checked(given, plane.image)
         scans[role] = Scan(plane=plane, level=chest.levels[role], automatic=outlines[role], labels=labels)
+        if given is not None and not scans[role].cells.any():
+            raise InputError(f"the ROI {plane.image.name} misses the lungs; edit the map that --save-rois writes")
     return Lungs(scans)
 
 
