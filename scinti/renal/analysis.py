@@ -10,17 +10,18 @@ import numpy as np
 from ..errors import AnalysisError
 from ..result import Analysis, Flag, Roi
 from ..study import Acquisition, Floats, Labels, Mask, Settings, Side, Study, View
-from . import anatomy, background, blood, corrections, motion, outlines
-from .body import Body, arrival, find_body
+from . import anatomy, background, corrections, outlines
+from .body import Body
 from .clock import Window
 from .curves import Curves
 from .drainage import MINUTE_S
 from .gain import QUICK_S, gain_in
 from .parameters import measure
-from .regions import RING_MM, Filling, Regions, find_bladder, regions_around
+from .regions import BLOOD_S, RING_MM, Filling, Regions, find_bladder, regions_around
 from .sampling import sample
+from .scene import Scene, set_scene
 from .series import Series
-from .uptake import UPTAKE_S, require_uptake_phase
+from .uptake import UPTAKE_S
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -85,51 +86,36 @@ def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> RenalAnal
 
 
 def _analyse_images(study: Study, posterior: Acquisition, series: Series, edits: Mapping[str, Labels]) -> RenalAnalysis:
-    analysis = _analyse_for(UPTAKE_S, study, posterior, series, edits)
+    scene = set_scene(series, _anterior(study, series), edits["heart"] > 0 if "heart" in edits else None)
+    analysis = _analyse_scene(scene, UPTAKE_S, posterior, study.settings, edits)
     if analysis.uptake_window_s == UPTAKE_S:
         return analysis
     # The pelvis was already filling in the usual window, so the parenchyma must be looked at earlier.
-    return _analyse_for(analysis.uptake_window_s, study, posterior, series, edits)
+    return _analyse_scene(scene, analysis.uptake_window_s, posterior, study.settings, edits)
 
 
-def _analyse_for(
-    uptake_s: Window, study: Study, posterior: Acquisition, series: Series, edits: Mapping[str, Labels]
+def _analyse_scene(
+    scene: Scene, uptake_s: Window, posterior: Acquisition, settings: Settings, edits: Mapping[str, Labels]
 ) -> RenalAnalysis:
-    arrival_s, recorded = arrival(series)
-    series = series.only(recorded)
-    arrived = series.since(arrival_s)
-    require_uptake_phase(arrived.clock)
-    body = find_body(arrived)
-    heart = edits["heart"] > 0 if "heart" in edits else blood.find_heart(arrived, body)
-    zero_s = blood.peak_s(series.clock, series.curve(heart))
-    series = series.since(zero_s)
-    require_uptake_phase(series.clock)
-    shifts_mm = motion.find_shifts_mm(series, body)
-    series = motion.undo(series, shifts_mm)
-
+    series, body = scene.views[0], scene.body
     filling = Filling.of(series, uptake_s)
-    regions, flags = _draw(series.slowed(UPTAKE_S[1] / uptake_s[1]), body, filling, heart, edits)
+    regions, flags = _draw(series.slowed(UPTAKE_S[1] / uptake_s[1]), body, filling, scene.heart, edits)
+    backgrounds = [background.find_backgrounds(view, regions, uptake_s) for view in scene.views]
     flags += anatomy.orientation_flags(series, body, regions, posterior)
     flags += anatomy.position_flags(body, regions)
-    flags += motion.flags(shifts_mm, body, sized=posterior.pixel_mm is not None)
+    flags += scene.flags(sized=posterior.pixel_mm is not None)
+    flags += background.flags(backgrounds if settings.depth_correction else backgrounds[:1])
 
-    if blank := int(np.sum(~recorded)):
-        flags.append(Flag("blank_frames", f"{blank} frames are blank or cut short, and count as a pause."))
-
-    views = [series]
-    if anterior := _anterior(study, posterior):
-        views.append(motion.undo(anterior.only(recorded).since(zero_s), shifts_mm))
-    backgrounds = [background.find_backgrounds(view, regions, uptake_s) for view in views]
-    flags += background.flags(backgrounds if study.settings.depth_correction else backgrounds[:1])
-    curves = sample(views, backgrounds, body, filling, regions)
+    curves = sample(scene.views, backgrounds, body, filling, regions)
     if posterior.pixel_mm is not None:
-        curves = replace(curves, motion_mm=np.hypot(*shifts_mm.T))
-    images = dict.fromkeys(("kidneys", "cortex", "background"), series.image(UPTAKE_S))
-    images |= {"pelvis": filling.draining, "bladder": filling.draining, "heart": arrived.image(blood.FIRST_PASS_S)}
-    analysis = analyse_curves(curves, study.settings)
+        curves = replace(curves, motion_mm=np.hypot(*scene.shifts_mm.T))
+    analysis = analyse_curves(curves, settings)
+
     if "kidneys" not in edits:  # What proves not to function was no kidney.
         working = {side: own for side, own in regions.kidneys.items() if analysis.values[f"{side}_function_pct"]}
         regions = replace(regions, kidneys=working)
+    images = dict.fromkeys(("kidneys", "cortex", "background"), series.image(uptake_s))
+    images |= {"pelvis": filling.draining, "bladder": filling.draining, "heart": series.image(BLOOD_S)}
     rois = {name: Roi(m, images[name], posterior.pixel_mm) for name, m in corrections.to_labels(regions).items()}
     return replace(analysis, flags=(*flags, *analysis.flags), rois=rois, _series=series)
 
@@ -161,9 +147,11 @@ def _draw(
     return Regions(kidneys=found, heart=heart, bladder=bladder), flags
 
 
-def _anterior(study: Study, posterior: Acquisition) -> Series | None:
+def _anterior(study: Study, posterior: Series) -> Series | None:
     """The opposite head's frames, if they were acquired with the posterior's."""
-    anterior = study.find(View.ANTERIOR)
-    if anterior is None or anterior.counts.shape != posterior.counts.shape or anterior.pixel_mm != posterior.pixel_mm:
+    found = study.find(View.ANTERIOR)
+    if found is None or found.counts.shape != posterior.counts.shape:
         return None
-    return Series.of(anterior) if np.array_equal(anterior.duration_s, posterior.duration_s) else None
+    anterior = Series.of(found)
+    same = anterior.grid == posterior.grid and np.array_equal(anterior.clock.duration_s, posterior.clock.duration_s)
+    return anterior if same else None

@@ -32,8 +32,9 @@ LATE_UPTAKE_S = (300.0, 600.0)  # Ends before bile collects.
 LATE_SIGNIFICANCE = 8.0
 
 LIVER_S = (120.0, 480.0)  # The spleen has faded with the blood, and the liver has not.
-LIVER_ASYMMETRY = 0.03
-HEART_OFF_CENTRE = 0.015
+LIVER_LENGTHS = (0.2, 1.1)  # Above the kidneys' centres.
+LIVER_ASYMMETRY = 0.03  # Less than this, noise or a misplaced midline can give.
+HEART_OFF_CENTRE = 0.015  # To the left, where the aorta and spleen lie too.
 
 
 def orientation_flags(series: Series, body: Body, regions: Regions, acquisition: Acquisition) -> Iterator[Flag]:
@@ -66,8 +67,8 @@ def position_flags(body: Body, regions: Regions) -> Iterator[Flag]:
         yield Flag("heart_out_of_view", "The heart is out of view, so the aorta or spleen gives the blood curve.")
     for side, found in regions.kidneys.items():
         down_mm, across_mm = grid.centre(found.kidney)
-        if found.kidney[[0, -1]].any() or found.kidney[:, [0, -1]].any():
-            yield Flag("kidney_cut_off", f"The {side} kidney reaches the edge of the image.", review=True)
+        if body.rim[grid.grown(found.kidney, max(grid.pixel_mm))].any():
+            yield Flag("kidney_cut_off", f"The {side} kidney reaches the edge of the field of view.", review=True)
         if not body.halves[side][found.kidney].mean() > 0.5:
             yield Flag("sides_doubtful", f"The {side} kidney's outline lies on the {side.other}.", review=True)
         elif (
@@ -118,6 +119,9 @@ def _takes_up_elsewhere(series: Series, body: Body, quick: Gain, kidneys: Mappin
 
 def _absence_flags(series: Series, body: Body, side: Side, kidney: Mask) -> Iterator[Flag]:
     """Signs that the kidney opposite the only one found may yet be there."""
+    if (body.mask & body.rim)[kidney.any(axis=1)].any(axis=1).mean() > 0.5:
+        message = "A flank is out of view, so the midline, and with it the only kidney's side, is in doubt."
+        yield Flag("sides_doubtful", message, review=True)
     slow = gain_in(series, body, SLOW_S)
     ectopic = slow.summit(body.halves[side.other] & ~body.spine & ~opposite(body, side, kidney))
     if ectopic or slow.significance[kidney].max() * HIDDEN_SHARE < MIN_SIGNIFICANCE:
@@ -146,7 +150,9 @@ def _liver_asymmetry(series: Series, body: Body, regions: Regions) -> float:
     grid = body.grid
     level_mm, length_mm = _level_and_length_mm(body, regions)
     kidneys = np.any([found.kidney | found.pelvis for found in regions.kidneys.values()], axis=0)
-    band = (grid.down_mm < level_mm - 0.2 * length_mm) & (grid.down_mm > level_mm - 1.1 * length_mm)
+    band = (grid.down_mm < level_mm - LIVER_LENGTHS[0] * length_mm) & (
+        grid.down_mm > level_mm - LIVER_LENGTHS[1] * length_mm
+    )
     usable = band & body.trunk & ~body.spine & ~grid.grown(kidneys, RING_MM[0])
     mirror = np.round(2 * body.midline_mm / grid.pixel_mm[1] - np.arange(grid.shape[1])).astype(int)
     usable &= usable[:, mirror.clip(0, grid.shape[1] - 1)]

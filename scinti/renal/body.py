@@ -30,6 +30,7 @@ class Body:
     mask: Mask
     midline_mm: float
     width_mm: float
+    rim: Mask  # At or beyond the edge of the detector's field, which need not fill the matrix.
 
     @cached_property
     def off_centre(self) -> Floats:
@@ -62,16 +63,18 @@ def arrival(series: Series) -> tuple[float, Mask]:
     first = int(np.argmax(spread >= ARRIVED_SHARE * spread.max()))
     blank = spread < BLANK_SHARE * spread.max()
     blank[:first] = False
-    blank[first:-1] |= blank[first + 1 :]  # The camera may have stopped part of the way through the frame before.
+    if blank[-1]:  # The camera was stopped, and perhaps part of the way through a frame.
+        blank[np.flatnonzero(~blank)[-1]] = True
     return float(series.clock.start_s[first]), ~blank
 
 
 def find_body(series: Series) -> Body:
     """The trunk, in a series timed from the tracer's arrival."""
     grid = series.grid
-    image = grid.blur(series.image(BODY_WINDOW_S), BODY_BLUR_MM)
+    sharp = series.image(BODY_WINDOW_S)
+    image, field = grid.blur(sharp, BODY_BLUR_MM), ndimage.minimum_filter(ndimage.maximum_filter(sharp > 0, 3), 3)
     tissue = np.median(image[image >= AIR_SHARE * np.percentile(image, 95)])
-    mask = image >= SKIN_SHARE * tissue
+    mask = field & (image >= SKIN_SHARE * tissue)
     widths = mask.sum(axis=1)
     limb = max(1, int(LIMB_SHARE * np.median(widths[widths > 0])))
     mask = ndimage.maximum_filter1d(ndimage.minimum_filter1d(mask, limb | 1, axis=1), limb | 1, axis=1)
@@ -79,7 +82,8 @@ def find_body(series: Series) -> Body:
     if rows.size:
         widths = rows.sum(axis=1)
         midline_mm = float(np.median((rows * grid.across_mm).sum(axis=1) / widths))
-        body = Body(grid, mask, midline_mm, float(np.median(widths)) * grid.pixel_mm[1])
+        rim = ~ndimage.minimum_filter(field, 3, mode="constant")
+        body = Body(grid, mask, midline_mm, float(np.median(widths)) * grid.pixel_mm[1], rim)
         if body.trunk.any() and np.median(widths) >= MIN_WIDTH_PIXELS:
             return body
     raise AnalysisError("the images show no trunk, so this is not a renogram; give the dynamic series of the kidneys")

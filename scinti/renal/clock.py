@@ -47,7 +47,8 @@ class Clock:
         edges = np.column_stack([self.start_s, self.start_s + self.duration_s]).ravel()
         steps = np.zeros_like(edges)
         steps[1::2], steps[2::2] = rate * self.duration_s, (rate[1:] + rate[:-1]) / 2 * gaps
-        return np.interp(until_s, edges, np.cumsum(steps))
+        total: Floats = np.interp(until_s, edges, np.cumsum(steps))
+        return total
 
     def smooth(self, rate: Floats, at_s: Floats, width_s: Floats) -> Floats:
         """A parabola fitted around each time, which unlike a mean neither flattens a peak nor lags at the end."""

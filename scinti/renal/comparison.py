@@ -143,12 +143,15 @@ def _judge(changes: Mapping[Side, tuple[Change, ...]]) -> tuple[Probability | No
 def _worsens(kidney: Mapping[str, Change]) -> bool:
     """Retention counts in the cortex where that was measured, as urine standing in the pelvis mimics it.
 
-    A grade does not count alone: any change, however small, can cross the limit between two.
+    A grade does not count alone: any change, however small, can cross the limit between two. Nor does a rise of a
+    short cortical Tmax by under 2 min, which noise can give, unless the whole kidney's bears it out.
     """
-    names = ["function_pct"]
-    for name in ("tmax_min", "min20_max"):
-        names.append(name if kidney[f"cortex_{name}"].change is None else f"cortex_{name}")
-    return any(kidney[name].suggests is Probability.HIGH for name in names)
+    function, tmax, min20_max = (
+        cortex if (cortex := kidney.get(f"cortex_{name}")) and cortex.change is not None else kidney[name]
+        for name in ("function_pct", "tmax_min", "min20_max")
+    )
+    slower = tmax.suggests and ((tmax.change or 0) + _TOLERANCE >= TMAX_RISE_MIN or kidney["tmax_min"].suggests)
+    return bool(slower) or Probability.HIGH in (function.suggests, min20_max.suggests)
 
 
 def _normal_or_better(kidney: Mapping[str, Change]) -> bool:

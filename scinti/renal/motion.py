@@ -35,11 +35,15 @@ def find_shifts_mm(series: Series, body: Body) -> Floats:
     edges, seen = _edges(series, body, np.split(series.counts[first:], starts[1:]), cell_mm)
 
     anchor = clock.weights(*ANCHOR_S)
-    cells = _best_shifts(edges, edges[np.unique(group[anchor > 0])].sum(axis=0), seen)
-    # The whole study, once aligned, is a sharper reference than a minute in which the patient may have moved.
-    cells = _best_shifts(edges, np.sum([_shifted(*pair) for pair in zip(edges, cells, strict=True)], axis=0), seen)
-    shifts_mm = cell_mm * (cells[group] - anchor @ cells[group])
-    return shifts_mm if np.hypot(*shifts_mm.T).max() > STILL_SHARE * body.width_mm else np.zeros_like(shifts_mm)
+    reference = edges[np.unique(group[anchor > 0])].sum(axis=0)
+    for _ in range(2):
+        cells = _best_shifts(edges, reference, seen)
+        shifts_mm: Floats = cell_mm * (cells[group] - anchor @ cells[group])
+        if np.hypot(*shifts_mm.T).max() <= STILL_SHARE * body.width_mm:
+            return np.zeros_like(shifts_mm)
+        # The whole study, once aligned, is a sharper reference than a minute in which the patient may have moved.
+        reference = np.sum([_shifted(*pair) for pair in zip(edges, cells, strict=True)], axis=0)
+    return shifts_mm
 
 
 def undo(series: Series, shifts_mm: Floats) -> Series:

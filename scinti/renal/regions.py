@@ -17,9 +17,14 @@ BLUR_MM = 3.5  # Below the camera's resolution, so that it lowers noise more tha
 SPILL_MM = 6.0  # The camera blurs a kidney's counts this far past its outline.
 RING_MM = (6.0, 16.0)  # The background lies beyond that, two or three pixels of a 128 matrix wide.
 INTERPOLATION_MM = 18.0
+SEARCH_MM = 35.0  # Neither ring nor pelvis lies farther from the outline.
+OUTFLOW_WIDTHS = 0.25  # Inwards from the kidney's centre.
+HILUM_LENGTHS = 0.28  # Above and below it.
 HILUM_REACH = 0.45  # Of the kidney's width: how far a dilated pelvis may bulge from the hilum.
 PELVIS_LEVEL = 0.3  # Of the pelvis's brightest spot.
 CORTEX_SHARE = 0.5  # Of the kidney's area.
+BLADDER_FROM = 0.6  # Of the study's length.
+BLADDER_WIDTHS = 0.2  # Of the trunk, to each side of the midline.
 BLADDER_BLUR_MM = 8.0
 BLADDER_LEVEL = 0.3
 BLADDER_CONTRAST = 2.0  # Over the soft tissue.
@@ -72,12 +77,12 @@ def regions_around(
     body: Body, filling: Filling, kidney: Mask, others: Mask, corrected: Mapping[str, Mask]
 ) -> KidneyRegions:
     """`corrected` holds regions to use in place of automatic ones; `others` is the other kidney with its margin."""
-    grid, distance_mm = body.grid, body.grid.distance_mm(kidney, 35)
+    grid, distance_mm = body.grid, body.grid.distance_mm(kidney, SEARCH_MM)
     inward = _inward_mm(body, kidney)
     length_mm, width_mm = grid.axes_mm(kidney)
     below_mm = grid.down_mm - grid.centre(kidney)[0]
     # The ureter and the great vessels pass the hilum and the lower pole.
-    outflow = (inward > 0.25 * width_mm) & (below_mm > -0.3 * length_mm)
+    outflow = (inward > OUTFLOW_WIDTHS * width_mm) & (below_mm > -HILUM_LENGTHS * length_mm)
 
     def ring(from_mm: Floats) -> Mask:
         whole = (from_mm > RING_MM[0]) & (from_mm <= max(RING_MM[1], RING_MM[0] + 1.5 * max(grid.pixel_mm)))
@@ -87,12 +92,12 @@ def regions_around(
     pelvis = corrected.get("pelvis")
     if pelvis is None:
         urine = filling.net(grid, ring(distance_mm)).urine(kidney)
-        hilum = (inward > 0) & (np.abs(below_mm) < 0.3 * length_mm) & (distance_mm < HILUM_REACH * width_mm)
+        hilum = (inward > 0) & (np.abs(below_mm) < HILUM_LENGTHS * length_mm) & (distance_mm < HILUM_REACH * width_mm)
         # Only a summit in or at the kidney counts, not the gall bladder or bowel beside it.
-        summit = brightest(urine, (distance_mm < 6) & (np.abs(below_mm) < 0.25 * length_mm) & (inward > 0))
+        summit = brightest(urine, (hilum & (distance_mm < SPILL_MM)) if (hilum & kidney).any() else kidney)
         bright = (urine >= PELVIS_LEVEL * urine[summit]) & (kidney | hilum & ~others)
         pelvis = piece_at(bright, summit) | bright & kidney & (urine >= 2 * PELVIS_LEVEL * urine[summit])
-    from_pelvis_mm = grid.distance_mm(pelvis, 0.6 * length_mm)
+    from_pelvis_mm = grid.distance_mm(pelvis, length_mm)
     cortex = kidney & (from_pelvis_mm >= np.quantile(from_pelvis_mm[kidney], 1 - CORTEX_SHARE, method="lower"))
     return KidneyRegions(
         kidney=kidney,
@@ -105,7 +110,7 @@ def regions_around(
 def find_bladder(series: Series, body: Body, kidneys: Mask) -> Mask:
     """The brightest late spot near the midline and clear of the kidneys' level, above or below it."""
     grid, end_s = series.grid, series.clock.end_s
-    image = grid.blur(series.image((0.6 * end_s, end_s)), BLADDER_BLUR_MM)
+    image = grid.blur(series.image((BLADDER_FROM * end_s, end_s)), BLADDER_BLUR_MM)
     rows_mm = grid.points_mm(kidneys)[:, 0]
     away = body.spine & ((grid.down_mm > rows_mm.max() + RING_MM[1]) | (grid.down_mm < rows_mm.min() - RING_MM[1]))
     # Less the first minute, in which the heart and liver were brighter than they are now.
@@ -113,7 +118,9 @@ def find_bladder(series: Series, body: Body, kidneys: Mask) -> Mask:
     seed = brightest(filled, away)
     if not away.any() or filled[seed] < BLADDER_CONTRAST * np.median(image[body.mask]):
         return np.zeros_like(kidneys)
-    return piece_at((filled >= BLADDER_LEVEL * filled[seed]) & (np.abs(body.off_centre) < 0.2) & ~kidneys, seed)
+    return piece_at(
+        (filled >= BLADDER_LEVEL * filled[seed]) & (np.abs(body.off_centre) < BLADDER_WIDTHS) & ~kidneys, seed
+    )
 
 
 def _inward_mm(body: Body, kidney: Mask) -> Floats:

@@ -14,7 +14,10 @@ from .regions import BLUR_MM, Filling, KidneyRegions, Regions
 from .series import Series
 
 SPOT_LEVEL = 0.85  # The brightest spot is the pixels within this share of the peak.
+PEAK_PERCENTILE = 95  # The very brightest pixel would be noise.
 HEART_RING_MM = (25.0, 50.0)
+TISSUE_BLUR_MM = 8.0
+TISSUE_PERCENTILE = 40  # Of that ring. What is brighter is liver, spleen or a great vessel.
 TISSUE_SHARE = 0.8  # Of the soft tissue beside the heart, as the heart itself takes the place of some.
 
 
@@ -48,7 +51,7 @@ def _kidney_curves(series: Series, filling: Filling, regions: KidneyRegions, bac
     whole, cortex = net(background.counted), series.curve(net(regions.cortex))
     early = series.clock.weights(*filling.parenchyma_s)
     # The parenchyma keeps its early shape, and its counts follow the cortex's.
-    parenchyma = cortex / max(early @ cortex, 1e-9)
+    parenchyma = cortex / max(float(early @ cortex), 1e-9)
 
     def own(weights: Floats | Mask) -> Floats:
         rate = series.curve(net(weights))
@@ -62,7 +65,7 @@ def _kidney_curves(series: Series, filling: Filling, regions: KidneyRegions, bac
         cortex=cortex,
         pelvis=own(regions.pelvis),
         pelvis_peak=own(_spot(grid, images.urine(regions.kidney), regions.pelvis)),
-        parenchyma_peak=parenchyma * float(np.percentile(images.parenchyma[regions.kidney], 95)),
+        parenchyma_peak=parenchyma * float(np.percentile(images.parenchyma[regions.kidney], PEAK_PERCENTILE)),
     )
 
 
@@ -79,7 +82,7 @@ def _heart_weights(body: Body, filling: Filling, heart: Mask) -> Floats:
     ring = body.trunk & (distance_mm > HEART_RING_MM[0]) & (distance_mm < HEART_RING_MM[1])
     if not ring.any():
         return heart.astype(float)
-    level = body.grid.blur(filling.parenchyma, 8.0)
-    tissue = ring & (level <= np.percentile(level[ring], 40))
+    level = body.grid.blur(filling.parenchyma, TISSUE_BLUR_MM)
+    tissue = ring & (level <= np.percentile(level[ring], TISSUE_PERCENTILE))
     weights: Floats = heart - tissue * heart.sum() / tissue.sum() * TISSUE_SHARE
     return weights

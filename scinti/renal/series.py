@@ -10,6 +10,7 @@ from .clock import Clock, Window
 from .grid import Grid, blocks
 
 MIN_FRAMES = 6
+MIN_PIXELS = 16
 NOISE_BLOCKS = 24  # Along each edge.
 MEDIAN_SQUARED_NORMAL = 0.455
 SCALED_FACTOR = 1.6  # Nearer to 1, the estimate's own scatter explains the dispersion.
@@ -30,6 +31,10 @@ class Series:
         if frames < MIN_FRAMES or acquisition.start_s is None or acquisition.duration_s is None:
             raise AnalysisError(
                 f"the image has {frames} frame{'s' * (frames > 1)}, so it is not a renogram; give the dynamic series"
+            )
+        if min(rows, columns) < MIN_PIXELS:
+            raise AnalysisError(
+                f"a matrix of {rows} × {columns} is too coarse for a renogram; give the original series"
             )
         clock = Clock(acquisition.start_s - acquisition.start_s[0], acquisition.duration_s)
         pixel_mm = USUAL_FIELD_MM / max(rows, columns)

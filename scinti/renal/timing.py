@@ -15,6 +15,7 @@ LATE_START_SHARE = 0.6  # Of their counts at 1–2 min, which kidneys do not rea
 PEAKS_S = ((-5.0, 5.0), (10.0, 20.0), (40.0, 50.0))  # The last is for frames of a minute.
 AT_PEAK_SHARE = 0.85
 BOLUS_RATIO = 1.45  # The first pass is at least this many times the blood's level at 1–2 min.
+BOLUS_FRAME_S = 30.0  # A longer frame flattens the first pass.
 MIXED_S = (120.0, 300.0)
 MIXED_SHARE = 0.92  # Of the peak. Mixing alone takes the blood lower, however poor the kidneys.
 
@@ -30,7 +31,8 @@ def timing_flags(curves: Curves, clock: Clock, window: Window) -> Iterator[Flag]
         yield Flag("no_heart_curve", "Time zero is the kidney curves' first steep rise, as there is no heart curve.")
     else:
         peak = max(clock.mean(curves.heart, moment) for moment in PEAKS_S)
-        late |= curves.heart[0] > AT_PEAK_SHARE * peak and peak < BOLUS_RATIO * clock.mean(curves.heart, UPTAKE_S)
+        if curves.heart[0] > AT_PEAK_SHARE * peak and clock.duration_s[0] <= BOLUS_FRAME_S:
+            late |= peak < BOLUS_RATIO * clock.mean(curves.heart, UPTAKE_S)
         if clock.mean(curves.heart, MIXED_S) > MIXED_SHARE * peak:
             message = "The heart curve does not fall after its peak, so time zero is in doubt; check its region."
             yield Flag("time_zero_doubtful", message, review=True)

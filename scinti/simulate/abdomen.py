@@ -80,7 +80,8 @@ def _ureter(kidney: KidneySpec, lateral: Floats) -> Mask:
 def _tissue(spec: RenogramSpec) -> Floats:
     # Flatter than an ellipse, as the back lies on the couch.
     trunk = np.abs(RIGHT / (spec.body_width_mm / 2)) ** 3 + np.abs((FORWARD - 105) / 105) ** 3 < 1
-    return trunk * np.where(_lungs(), np.float32(LUNG_DENSITY), np.float32(1))
+    density: Floats = trunk * np.where(_lungs(), np.float32(LUNG_DENSITY), np.float32(1))
+    return density
 
 
 def _lungs() -> Mask:

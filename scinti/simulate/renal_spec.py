@@ -107,7 +107,8 @@ def random_spec(rng: np.random.Generator) -> RenogramSpec:
 
 _DISEASES = {
     "normal": 0.33,
-    "stenosis": 0.29,
+    "stenosis": 0.24,
+    "atrophic-stenosis": 0.05,
     "bilateral-stenosis": 0.05,
     "obstruction": 0.12,
     "baggy-pelvis": 0.06,
@@ -150,6 +151,9 @@ def _diseased(
     match disease:
         case "stenosis":
             return after_captopril(_shrunk(ill, rng.uniform(0.4, 1.1)), rng.random() ** 1.5), other
+        case "atrophic-stenosis":  # Lost uptake shows more than slow transit does.
+            slower_min = ill.transit_min + rng.uniform(0.5, 1.5)
+            return replace(_shrunk(ill, rng.uniform(0.3, 0.7)), stenosis=True, transit_min=slower_min), other
         case "bilateral-stenosis":
             worse = after_captopril(_shrunk(ill, rng.uniform(0.5, 1)), rng.uniform(0.3, 1))
             return worse, after_captopril(other, rng.uniform(0.1, 0.7))
