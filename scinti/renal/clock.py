@@ -50,22 +50,17 @@ class Clock:
         total: Floats = np.interp(until_s, edges, np.cumsum(steps))
         return total
 
-    def smooth(self, rate: Floats, at_s: Floats, width_s: Floats) -> Floats:
-        """A parabola fitted around each time, which unlike a mean neither flattens a peak nor lags at the end."""
+    def smoother(self, at_s: Floats, width_s: Floats) -> Floats:
+        """`[time, frame]` weights that fit a parabola around each time, as a mean would flatten a peak."""
         offsets = self.middle_s - at_s[:, None]
         # Widened where frames are sparse, so that there are always three within reach.
-        third = min(2, len(rate) - 1)
-        third_nearest = np.partition(np.abs(offsets), third, axis=1)[:, third]
+        third_nearest = np.sort(np.abs(offsets), axis=1)[:, :3].max(axis=1)
         offsets /= np.maximum(width_s, third_nearest / 2 + 1e-3)[:, None]
-        term = self.duration_s * np.exp(-np.minimum(offsets**2 / 2, 50))
-        sums = []
-        for _ in range(5):  # Weighted sums of each power of the offsets, alone and times the rate.
-            sums.append((term.sum(axis=1), term @ rate))
-            term *= offsets
-        moments, products = np.transpose(sums, (1, 2, 0))
-        normal = moments[:, np.add.outer(range(3), range(3))] + 1e-9 * np.eye(3)
-        fitted: Floats = np.linalg.solve(normal, products[:, :3, None])[:, 0, 0]
-        return fitted
+        design = np.stack([np.ones_like(offsets), offsets, offsets**2], axis=1)
+        weighted = design * (self.duration_s * np.exp(-np.minimum(offsets**2 / 2, 50)))[:, None]
+        inverse = np.linalg.inv(weighted @ design.transpose(0, 2, 1) + 1e-9 * np.eye(3))
+        weights: Floats = (inverse[:, :1] @ weighted)[:, 0]
+        return weights
 
     @cached_property
     def _bridged_s(self) -> tuple[Floats, Floats]:

@@ -1,12 +1,12 @@
 """What the shape of one curve tells: its peak, and how it falls from there. Clocks count from time zero."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from ..result import Missing, Value
-from ..study import Floats
+from ..study import Floats, Mask
 from .clock import Clock, Window
 
 STUDY_S = 1200.0
@@ -133,15 +133,8 @@ class Renogram:
         return self._first_20 if self.clock.end_s <= STUDY_S else self._smoothed(np.inf)
 
     def _smoothed(self, until_s: float) -> tuple[Floats, Floats]:
-        used = (self.clock.middle_s >= VASCULAR_S) & (self.clock.start_s < until_s)
-        clock = Clock(self.clock.start_s[used], self.clock.duration_s[used])
-        end_s = min(clock.end_s, until_s)
-        # Even steps in the logarithm of time, like the smoothing.
-        times_s = np.geomspace(FIRST_PEAK_S, end_s, 150)
-        width_s = np.clip(SMOOTHING_SHARE * times_s, *SMOOTHING_S)
-        if self.furosemide_s is not None:
-            width_s = np.minimum(width_s, DIURETIC_SMOOTHING_S + SMOOTHING_SHARE * np.abs(times_s - self.furosemide_s))
-        return times_s, clock.smooth(self.rate[used], times_s, width_s)
+        times_s, used, weights = _smoother(self.clock, until_s, self.furosemide_s)
+        return times_s, weights @ self.rate[used]
 
     def _half_time_min(self, after_s: float) -> Value:
         times_s, smooth = self._whole
@@ -158,6 +151,19 @@ class Renogram:
         if not self.clock.covers((later[peak], half_s)):
             return Missing("the curve falls to half during a pause between frames")
         return (half_s - float(later[peak])) / MINUTE_S
+
+
+@lru_cache(maxsize=2)  # All of a study's curves share them.
+def _smoother(clock: Clock, until_s: float, furosemide_s: float | None) -> tuple[Floats, Mask, Floats]:
+    """The times of the smooth curve, the frames that it is fitted to, and their weights."""
+    used = (clock.middle_s >= VASCULAR_S) & (clock.start_s < until_s)
+    fitted = Clock(clock.start_s[used], clock.duration_s[used])
+    # Even steps in the logarithm of time, like the smoothing.
+    times_s = np.geomspace(FIRST_PEAK_S, min(fitted.end_s, until_s), 150)
+    width_s = np.clip(SMOOTHING_SHARE * times_s, *SMOOTHING_S)
+    if furosemide_s is not None:
+        width_s = np.minimum(width_s, DIURETIC_SMOOTHING_S + SMOOTHING_SHARE * np.abs(times_s - furosemide_s))
+    return times_s, used, fitted.smoother(times_s, width_s)
 
 
 _NO_COUNTS = Missing("the curve does not rise above its background")

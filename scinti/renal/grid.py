@@ -73,7 +73,9 @@ class Grid:
 
     def axes_mm(self, mask: Mask) -> tuple[float, float]:
         """Length and width of the ellipse with the same moments."""
-        spread = np.cov(self.points_mm(mask).T, bias=True) + np.diag(np.square(self.pixel_mm)) / 12
+        points = self.points_mm(mask)
+        points -= points.mean(axis=0)
+        spread = points.T @ points / len(points) + np.diag(np.square(self.pixel_mm)) / 12
         width, length = (4 * np.sqrt(np.linalg.eigvalsh(spread))).tolist()
         return length, width
 
@@ -101,6 +103,12 @@ def brightest(image: Floats, within: Mask) -> Pixel:
     return int(row), int(column)
 
 
+def span(used: Floats | Mask) -> slice:
+    """Along the last axis, from the first entry that is not zero to the last. Sums can skip the rest."""
+    indices = np.flatnonzero(np.atleast_2d(used).any(axis=0))
+    return slice(indices[0], indices[-1] + 1) if indices.size else slice(1)
+
+
 def blocks(size: int, count: int) -> Floats:
     """`[block, pixel]`: weights that sum one axis of an image in blocks of about equal size."""
     member: Mask = np.arange(size) * count // size == np.arange(count)[:, None]
@@ -118,7 +126,8 @@ def piece_at(mask: Mask, pixel: Pixel) -> Mask:
 
 def _product(rows: Floats, image: Floats | Mask, columns: Floats) -> Floats:
     """In single precision, which halves the time and is still far finer than counting noise."""
-    product: Floats = rows @ image.astype(np.float32, copy=False) @ columns
+    used = span(image.any(axis=-1).reshape(-1, image.shape[-2]))
+    product: Floats = rows[:, used] @ (image[..., used, :].astype(np.float32, copy=False) @ columns)
     return product
 
 

@@ -20,6 +20,7 @@ STEP_S = 30.0  # Frames are pooled to at least this, for counts.
 CELLS = 44  # Across the trunk's width: about 8 mm in an adult.
 REACH_CELLS = 7
 MARGIN_WIDTHS = 0.6  # From the midline: the flanks count, the arms do not.
+RIM_SHARE = 0.01  # Of a cell.
 NOISE_SLOPES = 3.0  # A slope this many times the noise counts as half an edge.
 LASTING_STEPS = 3  # A shift counts if most of so many pooled frames show it.
 STILL_SHARE = 0.014  # Of the trunk's width, so about 5 mm. Smaller shifts are within the estimate's own scatter.
@@ -80,13 +81,12 @@ def _edges(series: Series, body: Body, pooled: list[Floats], cell_mm: float) -> 
     occupied_mm = down_mm[body.mask.any(axis=1)]
     rows = _sampler(down_mm, occupied_mm[0] - 2 * cell_mm, occupied_mm[-1] + 2 * cell_mm, cell_mm)
     columns = _sampler(across_mm, body.midline_mm - half_mm, body.midline_mm + half_mm, cell_mm)
-    counts = np.stack([frames.sum(axis=0) for frames in pooled])
+    counts = np.stack([rows @ frames.sum(axis=0) @ columns.T for frames in pooled])
     # The root gives counting noise the same size everywhere.
-    slopes = np.stack(np.gradient(np.sqrt(rows @ (counts @ columns.T)), axis=(1, 2)), axis=1)
+    slopes = np.stack(np.gradient(np.sqrt(counts), axis=(1, 2)), axis=1)
     size = (slopes**2).sum(axis=1)
     # The rim of the detector stays where it is, whatever the patient does.
-    blind = rows @ (counts.sum(axis=0) == 0).astype(np.float32) @ columns.T
-    seen = ndimage.maximum_filter(blind, 3) < 0.1
+    seen = rows @ body.rim.astype(np.float32) @ columns.T < RIM_SHARE
     noise = np.median(size[:, seen if seen.any() else ~seen][:, ::5], axis=1)[:, None, None]
     return slopes * (seen / np.sqrt(size + NOISE_SLOPES**2 * noise + 1e-12))[:, None], seen
 
@@ -101,11 +101,12 @@ def _sampler(pixels_mm: Floats, from_mm: float, to_mm: float, cell_mm: float) ->
 
 def _correlation(images: Floats, reference: Floats) -> Floats:
     """`[image, down, across]`, for each shift within reach. Both have a channel before their rows and columns."""
-    trials = 2 * REACH_CELLS + 1
+    trials, size = 2 * REACH_CELLS + 1, reference.size
     padded = np.pad(reference, [(0, 0), (REACH_CELLS, REACH_CELLS), (REACH_CELLS, REACH_CELLS)])
-    moved = np.moveaxis(sliding_window_view(padded, reference.shape[1:], (1, 2))[:, ::-1, ::-1], 0, 2)
-    sums: Floats = images.reshape(len(images), -1) @ moved.reshape(trials**2, -1).T
-    return sums.reshape(-1, trials, trials)
+    # With rows as the slowest axis, a shift down is a mere slice, and only the shifts across are copied.
+    across = sliding_window_view(padded, reference.shape[2], 2)[:, :, ::-1].transpose(2, 1, 0, 3).reshape(trials, -1)
+    flat, row = images.transpose(0, 2, 1, 3).reshape(len(images), -1), size // reference.shape[1]
+    return np.stack([flat @ across[:, k * row : k * row + size].T for k in reversed(range(trials))], axis=1)
 
 
 def _best_shifts(edges: Floats, reference: Floats, seen: Mask) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import AnalysisError
 from ..study import HALF_LIFE_S, Acquisition, Floats, Mask, Nuclide, Tracer, from_behind
 from .clock import Clock, Window
-from .grid import Grid, blocks
+from .grid import Grid, blocks, span
 
 MIN_FRAMES = 6
 MIN_PIXELS = 16
@@ -69,16 +69,14 @@ class Series:
 
     def combined(self, weights: Floats) -> Floats:
         """The weighted sum of the frames, or one for each row of weights."""
-        used = np.flatnonzero(np.atleast_2d(weights).any(axis=0))
-        span = slice(used[0], used[-1] + 1) if used.size else slice(1)
-        sums: Floats = weights[..., span].astype(np.float32) @ self.counts.reshape(len(self.counts), -1)[span]
+        used = span(weights)
+        sums: Floats = weights[..., used].astype(np.float32) @ self.counts.reshape(len(self.counts), -1)[used]
         return sums.reshape(*weights.shape[:-1], *self.grid.shape)
 
     def curve(self, weights: Floats | Mask) -> Floats:
         """The count rate in each frame of a region, or of any weighted sum of pixels."""
-        rows = np.flatnonzero(weights.any(axis=1))
-        span = slice(rows[0], rows[-1] + 1) if rows.size else slice(1)
-        counts = self.counts[:, span].reshape(len(self.counts), -1) @ weights[span].ravel().astype(np.float32)
+        rows = span(weights.any(axis=1))
+        counts = self.counts[:, rows].reshape(len(self.counts), -1) @ weights[rows].ravel().astype(np.float32)
         rate: Floats = counts * self.per_second
         return rate
 
