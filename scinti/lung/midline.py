@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from ..study import Floats, Mask
+from ..study import Floats
 from .arrays import extent, smooth, span, water, where
 from .register import Chest
 
@@ -13,6 +13,7 @@ LEAST_VALLEY = 0.03
 # than 1, and between these the valley must be deep.
 ASPECTS, LEAST_INNER_VALLEYS = (0.6, 0.8, 1.1), (0.3, 0.13, LEAST_VALLEY)
 SLOPES = np.linspace(-0.3, 0.3, 13)  # A patient may lie up to 17° askew.
+FLOOR = 0.02  # Of the lung level. Cells this close to a row's lowest share the valley's floor.
 WANDER_CELLS = 8.0  # Straying this far from the straight line costs as much as crossing a lung.
 
 
@@ -50,10 +51,9 @@ def _lies_at_high_columns(chest: Chest) -> bool:
     return bool(np.clip(offset / extent(chest.bright, 1), -0.7, 0.7) + 2 * flare > 0)
 
 
-def high_side(relative: Floats, line: Floats) -> Mask:
-    """The cells past this image's own valley, which follows the straight line only roughly."""
+def valley(relative: Floats, line: Floats) -> Floats:
+    """A column for each row, along this image's own valley, which follows the straight line only roughly."""
     columns = np.arange(relative.shape[1], dtype=np.float32)
     cost = np.minimum(relative, 1) + ((columns - line.astype(np.float32)[:, None]) / WANDER_CELLS) ** 2
-    valley = smooth(columns[cost.argmin(axis=1), None], 1.5)
-    past: Mask = columns > valley
-    return past
+    weights = np.exp(np.maximum((cost.min(axis=1, keepdims=True) - cost) / FLOOR, -20))
+    return smooth((weights @ columns / weights.sum(axis=1))[:, None], 1.5).ravel()

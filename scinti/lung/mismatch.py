@@ -18,7 +18,7 @@ NORMAL_SPREAD = 0.1  # Healthy lung keeps perfusion within this share of ventila
 SMOOTHING_CELLS = 1.2  # On top of the grid's own: a quotient doubles the noise.
 NOISE_PER_GRAIN = 1.9  # For white noise: the SD that smoothing leaves, over the median size of what it removes.
 SIGNIFICANT = 3.0  # SDs of noise.
-ALLOWANCE = 2.0  # SDs of noise taken off depth and loss, which would otherwise grow as counts fall.
+ALLOWANCE = 2.0  # SDs of noise taken off depth, peak and loss, which would otherwise grow as counts fall.
 HOT_SPOT_CELLS = 4  # The radius of a clump of aerosol, as the camera blurs it.
 HOT_SPOT = 0.25  # Of the lung level: how far a hot spot stands above its surroundings, beyond what perfusion does.
 SPILL, SPILL_CELLS = 0.04, 4.0  # Of the lung level, from activity outside the lungs blurred by this sigma.
@@ -145,7 +145,7 @@ def _severity(vq: QuotientMap, lung: Mask) -> dict[str, float]:
         largest = regions == np.bincount(regions[mismatched]).argmax()
         size = np.count_nonzero(largest) / np.count_nonzero(lung)
     # Roots have the same counting noise in thick lung and thin, so a small deep defect outranks a wobble at the edge.
-    peaks = (np.sqrt(ventilation + THIN) - np.sqrt(perfusion + THIN)) * ~vq.hot_spots[lung]
+    peaks = (np.sqrt((ventilation + THIN) / (1 + ALLOWANCE * noise)) - np.sqrt(perfusion + THIN)) * ~vq.hot_spots[lung]
     expected = (1 - np.hypot(NORMAL_SPREAD, ALLOWANCE * noise)) * ventilation
     return {
         "mismatch_size": size,

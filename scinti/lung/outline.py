@@ -1,7 +1,6 @@
 """Each lung's border on each image."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -10,9 +9,10 @@ from ..study import SIDES_FROM_BEHIND, Floats, Labels, Mask, Side
 from .arrays import CROSS, Indices, clip, quantile, smooth, span, water, without_specks
 from .grid import Plane
 from .images import Role
-from .midline import high_side, straight_midline
+from .midline import straight_midline, valley
 from .register import Chest
 
+BELOW_CELLS = (5, 13)  # The rows under the lungs, past their blur, that give the background.
 SHARPENING, SHARPENING_CELLS = 0.73, 2.5  # Unsharp mask: it turns negative just outside an edge, however bright.
 MEDIAL_GAIN = 0.18  # Lung that borders the midline is seen through spine or heart, and looks dimmer than it is.
 # The border is a share of the level at which a lung's edges are steepest. It rises with the halo of blur and scatter
@@ -26,8 +26,9 @@ FAINTEST_LUNG = 0.03  # Of the lung level, above scatter and background.
 NECK = 0.6  # Rows that dip below this share of those above and below part one piece from the next.
 LEAST_LUNG = 0.03  # Of the other lung's counts.
 SPECK = 0.004  # Of the lungs' area.
-ISLAND_WIDTH = 0.7  # A piece beyond the lungs' ends is a cut-off base or apex only if nearly as wide as its lung,
-TALLEST = 1.15  # and if it leaves the chest no taller than this many widths.
+# A piece beyond the lungs' ends is a cut-off base or apex if it is nearly as wide as its lung, or lies above it and is
+# larger than a thyroid; and if it leaves the chest no taller than this many widths.
+ISLAND_WIDTH, APEX_AREA, TALLEST = 0.7, 0.35, 1.15
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,48 +36,59 @@ class Outline:
     """What the automatic outlining saw on one image. All but `labels` are on the grid."""
 
     labels: Labels  # On the image's own matrix, from behind.
+    midline: Floats  # A column for each row.
     sides: Labels  # The side of the midline that each cell lies on.
     foreign: Mask  # Bright enough for lung, but outside the chest.
     background: float  # Counts per pixel in the tissue below the lungs.
 
-    @cached_property
-    def midline(self) -> Floats:
-        """A column for each row."""
-        columns: Floats = np.count_nonzero(self.sides == SIDES_FROM_BEHIND[0].value, axis=1) - 0.5
-        return columns
+
+@dataclass(frozen=True, eq=False)
+class _Draft:
+    """What one image shows before it is compared with the others."""
+
+    background: float
+    midline: Floats
+    sides: Labels
+    height: Floats  # Above 1 where there is activity enough for lung.
+    pieces: Indices
 
 
 def outline(chest: Chest) -> dict[Role, Outline]:
     line = straight_midline(chest)
-    (top, bottom), (first, last) = span(chest.bright, 0), span(chest.bright, 1)
-    rows, below = slice(top, bottom + 1), slice(min(bottom + 6, len(chest.bright) - 1), bottom + 14)
-    backgrounds, sides, heights, pieces = {}, {}, {}, {}
-    cores = np.zeros_like(chest.bright)
-    for role, plane in chest.planes.items():
-        backgrounds[role] = quantile(plane.values[below, first : last + 1], 0.25)
-        relative = (plane.values - backgrounds[role]) / chest.levels[role]
-        low, high = map(np.uint8, SIDES_FROM_BEHIND)
-        sides[role] = np.where(high_side(relative, line), high, low)
-        heights[role] = _above_border(relative, sides[role], rows)
-        pieces[role] = _pieces(heights[role], sides[role])
-        cores |= _cores(pieces[role], sides[role], chest.bright, rows)
-    tracers = {tracer for tracer, _ in heights}
-    on_all_tracers = np.all([np.any([h > 1 for r, h in heights.items() if r[0] is t], axis=0) for t in tracers], axis=0)
+    top, bottom = span(chest.bright, 0)
+    rows = slice(top, bottom + 1)
+    drafts = {role: _draft(chest, role, line, rows) for role in chest.planes}
+    cores = np.max([_cores(draft.pieces, draft.sides, chest.bright, rows) for draft in drafts.values()], axis=0)
+    on_all_tracers = np.ones_like(chest.bright)
+    for tracer in {tracer for tracer, _ in drafts}:
+        on_all_tracers &= np.any([draft.height > 1 for role, draft in drafts.items() if role[0] is tracer], axis=0)
     outlines = {}
-    for role, plane in chest.planes.items():
-        active = heights[role] > 1
-        lungs = sides[role] * _in_chest(pieces[role], active, cores, on_all_tracers)
-        counts = {side: float(np.sum(plane.values[lungs == side.value] - backgrounds[role])) for side in Side}
+    for role, draft in drafts.items():
+        plane, active = chest.planes[role], draft.height > 1
+        lungs = np.where(_in_chest(draft.pieces, active, cores, on_all_tracers), draft.sides, 0)
+        counts = {side: float(np.sum(plane.values[lungs == side.value] - draft.background)) for side in Side}
         for side in Side:
             if counts[side] < LEAST_LUNG * counts[side.other]:
                 lungs[lungs == side.value] = 0
         outlines[role] = Outline(
-            labels=_on_image(plane, lungs, sides[role], heights[role]),
-            sides=sides[role],
+            labels=_on_image(plane, lungs, draft.sides, draft.height),
+            midline=draft.midline,
+            sides=draft.sides,
             foreign=active & (lungs == 0),
-            background=backgrounds[role],
+            background=draft.background,
         )
     return outlines
+
+
+def _draft(chest: Chest, role: Role, line: Floats, rows: slice) -> _Draft:
+    values, (first, last) = chest.planes[role].values, span(chest.bright, 1)
+    below = values[min(rows.stop + BELOW_CELLS[0], len(values) - 1) : rows.stop + BELOW_CELLS[1], first : last + 1]
+    background = quantile(below, 0.25)  # Low, since stomach and kidneys lie here too.
+    relative = (values - background) / chest.levels[role]
+    midline, (low, high) = valley(relative, line), map(np.uint8, SIDES_FROM_BEHIND)
+    sides = np.where(np.arange(values.shape[1]) > midline[:, None], high, low)
+    height = _above_border(relative, sides, rows)
+    return _Draft(background, midline, sides, height, _pieces(height, sides))
 
 
 def _above_border(relative: Floats, sides: Labels, rows: slice) -> Floats:
@@ -89,6 +101,7 @@ def _above_border(relative: Floats, sides: Labels, rows: slice) -> Floats:
     levels = ((own * lung[1:-1, 1:-1]).sum() / (own.sum() + 1e-6) + 1e-6 for own in (on_right, steepness - on_right))
     edge = np.where(right, *levels)
     above_scatter = (relative - SCATTER * smooth(clip(relative, 0, 5), SCATTER_CELLS)) / FAINTEST_LUNG
+    # The halo is read in a ring 2 to 4 cells outside a first, rough outline.
     nearness = smooth((sharp > 0.15 * edge) & (above_scatter > 1), 2.0)
     ring = (nearness > 0.02) & (nearness < 0.15)
     halo = quantile((relative / edge)[ring], 0.5) if ring.any() else 0.0
@@ -97,7 +110,7 @@ def _above_border(relative: Floats, sides: Labels, rows: slice) -> Floats:
     height: Floats = np.maximum(ragged - SURE, 0) + smooth(clip(ragged, -1, SURE), ROUNDING_CELLS)
     # The lungs stay two regions even where they touch.
     height[:, 1:][right[:, 1:] != right[:, :-1]] = height[:, :-1][right[:, 1:] != right[:, :-1]] = 0
-    height[1:][right[1:] != right[:-1]] = 0
+    height[1:][right[1:] != right[:-1]] = height[:-1][right[1:] != right[:-1]] = 0
     return height
 
 
@@ -111,22 +124,24 @@ def _pieces(height: Floats, sides: Labels) -> Indices:
     return regions
 
 
-def _cores(regions: Indices, sides: Labels, bright: Mask, rows: slice) -> Mask:
+def _cores(regions: Indices, sides: Labels, bright: Mask, rows: slice) -> Labels:
     """Each side's piece with the most bright lung; of a faint lung, the largest that is level with its fellow."""
-    cores = np.zeros_like(bright)
+    cores = np.zeros_like(sides)
     for side in Side:
         own = (sides[rows] == side.value) & (regions[rows] > 0)
         if own.any():
-            cores |= regions == np.bincount(regions[rows][own], 0.05 + bright[rows][own]).argmax()
+            cores[regions == np.bincount(regions[rows][own], 0.05 + bright[rows][own]).argmax()] = side
     return cores
 
 
-def _in_chest(regions: Indices, active: Mask, cores: Mask, on_all_tracers: Mask) -> Mask:
+def _in_chest(regions: Indices, active: Mask, cores: Labels, on_all_tracers: Mask) -> Mask:
     """The active cells, less specks and the pieces that lie outside the chest."""
     if not cores.any():
-        return cores
+        return cores > 0
     (top, bottom), (first, last) = span(cores, 0), span(cores, 1)
-    width, speck = last - first + 1, SPECK * np.count_nonzero(cores)
+    areas = [np.count_nonzero(cores == side.value) for side in Side]
+    width = (last - first + 1) * (2 if min(areas) < LEAST_LUNG * max(areas) else 1)  # Of the chest, with both lungs.
+    speck = SPECK * sum(areas)
     kept = np.zeros_like(active)
     for number, (rows, columns) in enumerate(ndimage.find_objects(regions), 1):
         piece = regions[rows, columns] == number
@@ -134,8 +149,9 @@ def _in_chest(regions: Indices, active: Mask, cores: Mask, on_all_tracers: Mask)
             continue
         level = top <= (rows.start + rows.stop - 1) / 2 <= bottom
         wide = np.count_nonzero((piece & on_all_tracers[rows, columns]).any(axis=0)) > ISLAND_WIDTH * width / 2
+        apex = rows.start < top and np.count_nonzero(piece) > APEX_AREA * max(areas)
         fits = max(bottom, rows.stop) - min(top, rows.start) < TALLEST * width
-        if level or (wide and fits):
+        if level or ((wide or apex) and fits):
             kept[rows, columns] |= piece
     kept[1:-1] |= active[1:-1] & kept[:-2] & kept[2:]  # A neck between two pieces of lung.
     # Noise leaves pinholes in faint lung.

@@ -24,7 +24,7 @@ STRAY_PERFUSION = 0.35  # Share of the perfused area with no ventilation.
 OVERHANG = 0.02  # Of perfusion's counts. Below the ventilated lungs they may be the stomach's.
 # A stomach is a round peak of about this radius, where a base would taper. The further it lies below the right base,
 # in heights of that lung, the lower the peak that raises doubt, in lung levels.
-STOMACH_CELLS, STOMACH_DEPTHS, STOMACH_PEAKS = 8, (-0.05, 0.15), (0.7, 0.3)
+STOMACH_CELLS, STOMACH_DEPTHS, STOMACH_PEAKS = 8, (-0.05, 0.15, 0.45), (0.7, 0.3, 0.12)
 SCALE_TOLERANCE = 0.12  # Under the smallest step between a camera's zooms.
 
 

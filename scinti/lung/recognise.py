@@ -9,10 +9,12 @@ from .scan import Lungs, Scan
 # Each limit lies well beyond any lung's, since refusing a sick patient's scan is a failure too.
 LEAST_INSIDE = {Tracer.PERFUSION: 0.35, Tracer.VENTILATION: 0.15}  # Share of the counts; xenon spreads into the body.
 HIGHEST_BACKGROUND = {Tracer.PERFUSION: 0.3, Tracer.VENTILATION: 0.5}  # Of the lung level.
+FULLEST_FIELD = 0.85  # Lungs cover less even of an image cropped close around them.
 HIGHEST_MIDLINE = 0.92  # Of the counts in the dimmer lung.
 HEIGHT_MM, WIDEST_LUNG_MM = (40.0, 420.0), 240.0  # From a newborn's to beyond the tallest adult's.
+FEWEST_PIXELS = 8  # From apex to base.
 SLIMMEST = 0.22  # A lung's area over the square of its length; about 0.45 in health.
-BOXIEST, WIDEST_LONE_LUNG = 0.82, 1.2  # The same for a lone lung, and its width over its height.
+BOXIEST, WIDEST_LONE_LUNG = 0.75, 1.2  # The same for a lone lung (a disc has 0.79), and its width over its height.
 KIDNEY_GAP = 0.8  # In widths of the organ. Lungs come within half a width of each other, kidneys lie a whole one apart.
 ALIKE = 0.3  # A smaller share of its fellow's area may be what is left of a lung, wherever it lies.
 KIDNEY_HEIGHT_MM = 160.0  # Longer than a kidney, shorter than most adult lungs.
@@ -22,12 +24,16 @@ def why_not_lungs(lungs: Lungs) -> str | None:
     for (tracer, _), scan in lungs.scans.items():
         if not scan.cells.any() or share_inside(scan) < LEAST_INSIDE[tracer]:
             return f"most counts of the {scan.image.title} lie outside anything like a lung"
+        if np.count_nonzero(scan.labels) > FULLEST_FIELD * scan.labels.size:
+            return f"the activity fills the whole {scan.image.title}"
         if scan.automatic.background > HIGHEST_BACKGROUND[tracer] * scan.level:
             return f"nothing on the {scan.image.title} stands out from the body as lungs do"
     return _wrong_size(lungs) or _wrong_shape(lungs)
 
 
 def _wrong_size(lungs: Lungs) -> str | None:
+    if any(extent(lungs.cells, 0) < FEWEST_PIXELS * scan.pixel_cells for scan in lungs.scans.values()):
+        return "the activity is only a few pixels tall"
     if lungs.cell_mm is None:
         return None
     height_mm = extent(lungs.cells, 0) * lungs.cell_mm
@@ -67,7 +73,7 @@ def midline_levels(lungs: Lungs) -> list[float]:
     for scan in lungs.scans.values():
         if len(scan.pixels) == len(Side):
             values = scan.plane.values[rows]
-            between = values[np.arange(len(rows)), scan.automatic.midline[rows].astype(int)].sum()
+            between = values[np.arange(len(rows)), np.rint(scan.automatic.midline[rows]).astype(int)].sum()
             within = min((values * mask[rows]).max(axis=1).sum() for mask in lungs.masks.values())
             levels.append(float(between / (within + 1e-12)))
     return levels

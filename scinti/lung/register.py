@@ -18,7 +18,7 @@ SURVEY_CELLS, COARSEST_SURVEY_MM = 64, 9.0  # Across the field, for the first lo
 FEWEST_LUNG_CELLS = 50  # Of the survey's; a smaller patch cannot set the grey scale.
 BRIGHT = 0.45  # Of the lung level: above xenon in tissue, below most of a working lung.
 FOCUS_AREA = 0.15  # Of the largest bright region; smaller ones may be thyroid, stomach or injection site.
-FOCUS_LEVEL = 4.0  # A separate region that peaks this far above the lung level is not lung.
+FOCUS_LEVEL, HOT_FOCUS_AREA = 4.0, 0.5  # So may larger ones that peak this high; a lung with a hot spot is larger yet.
 CELLS_PER_SIZE = 42  # Size is the root of the lungs' area; this makes cells of about 4 mm in an adult.
 MOST_CELLS = 200  # A side of the grid; only scattered activity asks for more.
 STAYING_PUT = 0.5  # What a match loses at a shift of one chest size.
@@ -84,9 +84,9 @@ def _shifts(silhouettes: Mapping[Role, Floats], size: float) -> dict[Role, Float
         shift = _best_shift(silhouettes[first] ** 2, silhouettes[role] ** 2, size, reach)
         # The heart's shadow differs between views, and would pull a pair from a dual-head camera out of line.
         opposite = shifts.get((role[0], View.POSTERIOR))
-        shifts[role] = (
-            opposite if opposite is not None and np.hypot(*shift - opposite) < SAME_POSITION * size else shift
-        )
+        if opposite is not None and np.hypot(*shift - opposite) < SAME_POSITION * size:
+            shift = opposite
+        shifts[role] = shift
     return shifts
 
 
@@ -118,17 +118,15 @@ def _level(values: Floats, bright: Mask) -> float:
 def _silhouette(values: Floats) -> Floats:
     """The image as a share of a first guess at the lung level, capped at 1 and rid of separate foci."""
     ranked = np.sort(values, axis=None)[::-1]
-    least = FEWEST_LUNG_CELLS
     # The level whose slab holds the most counts is neither a small hot focus's nor the dim body's.
-    level = max(
-        ranked[least + np.argmax((ranked * np.sqrt(ranked) * np.arange(ranked.size))[least:])], 1e-3 * ranked[0]
-    )
+    slabs = ranked * np.sqrt(ranked) * np.arange(ranked.size)
+    level = max(ranked[FEWEST_LUNG_CELLS + slabs[FEWEST_LUNG_CELLS:].argmax()], 1e-3 * ranked[0])
     regions, count = ndimage.label(values > BRIGHT * level)
     areas = np.bincount(regions.ravel())
     areas[0] = 0
-    foci = areas < FOCUS_AREA * areas.max()
-    foci[regions[values > FOCUS_LEVEL * level]] = True
-    foci[0] = foci[areas.argmax()] = False
+    hot = np.bincount(regions[values > FOCUS_LEVEL * level], minlength=len(areas)) > 0
+    foci = areas < np.where(hot, HOT_FOCUS_AREA, FOCUS_AREA) * areas.max()
+    foci[0] = False
     silhouette: Floats = np.minimum(values / level, 1)
     if count > 1 and foci.any():
         silhouette[widen(foci[regions], 1)] = 0

@@ -1,5 +1,6 @@
 """Outlined images in the chest's own frame: what every measure starts from."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,9 @@ from .grid import Plane
 from .images import PERFUSION_ANTERIOR, PERFUSION_POSTERIOR, Image, Role
 from .outline import Outline
 from .register import Chest
+
+TIP = 0.02  # Of a lung's area.
+ROUND_END = 1 / (3 ** (2 / 3) - 1)  # A round cap's depth grows as its area to the power of 2/3.
 
 
 class Pixels(NamedTuple):
@@ -107,15 +111,24 @@ class Lungs:
         """For each lung that any image shows, the grid rows of its apex, the two zone boundaries and its base."""
         rows: dict[Side, Floats] = {}
         for side in Side:
-            if found := [(s.pixels[side].rows, s.pixel_cells / 2) for s in self.scans.values() if side in s.pixels]:
-                apex, base = min(at.min() - half for at, half in found), max(at.max() + half for at, half in found)
-                rows[side] = np.linspace(float(apex), float(base), len(ZONES) + 1)
+            if ends := [_ends(scan.pixels[side].rows) for scan in self.scans.values() if side in scan.pixels]:
+                rows[side] = np.linspace(np.min(ends), np.max(ends), len(ZONES) + 1)
         return rows
 
     @cached_property
     def rows(self) -> tuple[int, int]:
         """The first and the last that hold lung."""
         return span(self.cells, 0)
+
+
+def _ends(rows: Floats) -> list[float]:
+    """Apex and base of an outline, as a round end would lie. Its last pixel would move with the noise."""
+    ranked, tip = np.sort(rows), math.ceil(TIP * len(rows))
+    ends = []
+    for inward in (ranked, ranked[::-1]):
+        outer, inner = float(inward[:tip].mean()), float(inward[: 3 * tip].mean())
+        ends.append(outer + ROUND_END * (outer - inner))
+    return ends
 
 
 def assemble(chest: Chest, outlines: Mapping[Role, Outline], rois: Mapping[str, Labels]) -> Lungs:

@@ -39,15 +39,16 @@ def whole_lung(lungs: Lungs, comparable: bool) -> dict[str, Value]:
         own: dict[str, Value] = {}
         for role, scan in lungs.scans.items():
             own |= {f"{role[0]}_{role[1]}_{k}": v for k, v in _measures(scan, side, shapes.get(role)).items()}
+        if len(lungs.masks) < len(Side):
+            own |= {name: Missing("one lung alone shows no midline") for name in own if name.endswith("centroid_x_mm")}
         if perfusion:
             own["count_density"] = float(np.mean([density[side] for density in densities]))
         if (back := perfusion.get(PERFUSION_POSTERIOR)) is not None:
             own |= {name: UNPERFUSED[name] for name in ("count_cv", "centroid_fraction")}
             if shape := shapes.get(PERFUSION_POSTERIOR):
                 own["count_cv"] = _count_cv(back, side)
-                own["centroid_fraction"] = shape.centroid_y_mm / float(
-                    np.ptp(lungs.zone_rows[side]) * back.plane.cell_mm
-                )
+                height_mm = max(float(np.ptp(lungs.zone_rows[side])), 1) * back.plane.cell_mm
+                own["centroid_fraction"] = shape.centroid_y_mm / height_mm
             if VENTILATION_POSTERIOR in lungs.scans and comparable:
                 own |= _ratios(shapes.get(VENTILATION_POSTERIOR), shape)
         values |= {f"{side}_{name}": value for name, value in own.items()}
@@ -130,6 +131,6 @@ def _ratios(ventilation: Shape | None, perfusion: Shape | None) -> dict[str, Val
     ratios = {
         "area_ratio": ventilation.area_mm2 / perfusion.area_mm2,
         "axis_ratio": ventilation.axis_mm / perfusion.axis_mm,
-        "centroid_ratio": ventilation.centroid_y_mm / perfusion.centroid_y_mm,
+        "centroid_ratio": ventilation.centroid_y_mm / max(perfusion.centroid_y_mm, 1),
     }
     return {name: min(ratio, HIGHEST_RATIO[name]) for name, ratio in ratios.items()}

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..study import Acquisition, Floats, Labels, Nuclide, Side, Study, Tracer, View
+from ..study import Acquisition, Floats, Labels, Nuclide, Side, Study, Tracer
 from .camera import Camera, project, sample, transmission
 from .case import Case
 from .chest_anatomy import Anatomy, Build, grow

@@ -79,7 +79,7 @@ class Anatomy:
 
     def ripple(self, rng: np.random.Generator, waves: float) -> Floats:
         """A smooth random field of unit variance, with about `waves` rises and falls across the chest."""
-        field = rng.standard_normal((8, 8, 8), dtype=np.float32)
+        field: Floats = rng.standard_normal((8, 8, 8), dtype=np.float32)
         for axis, span in zip(self.axes, (1, 2, 2), strict=True):
             phase = np.outer(rng.normal(0, 2 * np.pi * waves / span, 8), axis) + rng.uniform(0, 2 * np.pi, (8, 1))
             field = np.tensordot(field, np.cos(phase, dtype=np.float32) / 2, axes=(0, 0))

@@ -81,7 +81,7 @@ def random_spec(rng: np.random.Generator) -> ChestSpec:
     patchy = airway_disease and chance(0.7)
     matrix = int(rng.choice([64, 128, 256], p=(0.05, 0.83, 0.12)))
     field_mm = max(between(400, 620) * build.width_mm / Build.width_mm, 1.4 * build.width_mm, 1.5 * build.height_mm)
-    absent = Side(rng.integers(1, 3)) if chance(0.01) else None
+    absent = Side(int(rng.integers(1, 3))) if chance(0.01) else None
     emboli = _random_emboli(rng) if chance(0.42) else ()
     return ChestSpec(
         build=build,
@@ -137,7 +137,7 @@ def _random_emboli(rng: np.random.Generator) -> tuple[Defect, ...]:
     subsegmental = rng.random() < 0.2
     count = rng.integers(1, 5) if subsegmental else min(rng.geometric(0.3), 9)
     weights = np.array([1.5 if "lower" in segment else 1.0 for segment in SEGMENTS])  # Emboli follow the blood.
-    emboli = []
+    emboli: list[Defect] = []
     for index in rng.choice(len(SEGMENTS), count, replace=False, p=weights / weights.sum()):
         region, remaining = SEGMENTS[index], rng.uniform(0, 0.3)
         if subsegmental or (emboli and rng.random() < 0.2):
