@@ -39,7 +39,7 @@ def inspect(paths: tuple[Path, ...], output: Path | None, form: str | None, **op
     def rows() -> Iterator[dict[str, Any]]:
         for row in described(found.plans):
             errors.append("error" in row)
-            yield row if form == "json" else as_manifest(row)
+            yield row if form == "json" else as_manifest(row if form == "csv" else row | {"unsettled": ()})
 
     write(rows(), form, output, COLUMNS, "image")
     for path, what in found.skipped.items():

@@ -4,16 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import batch
 from .errors import InputError
 from .io import formats, inspection
 from .io.assemble import assemble
 from .io.hints import Hints
+from .io.joining import as_text
 from .io.plan import Plan
 from .io.plan_renal import ASSUMED
-from .io.results import read_results
+from .io.results import read_results, results_in
 from .io.survey import survey
 from .pipeline import examine
 from .result import Result
@@ -22,13 +23,15 @@ from .task import Folders
 from .workers import mapped
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from .models import Model, Prediction
     from .models.prediction import Lung
     from .predictor import Predictor
     from .renal import Comparison
 
 AnyPath = str | PathLike[str]
-Source = AnyPath | Study | Result
+Source: TypeAlias = "AnyPath | Study | Result | pd.DataFrame"
 
 
 def load(paths: AnyPath | Iterable[AnyPath], **options: Any) -> list[Study]:
@@ -41,13 +44,13 @@ def inspect(paths: AnyPath | Iterable[AnyPath], **options: Any) -> list[dict[str
     return list(described(plans_in(_listed(paths), options)))
 
 
-def extract(sources: Source | Iterable[Source], **options: Any) -> list[Result]:
+def extract(sources: "Source | Iterable[Source]", **options: Any) -> list[Result]:
     """One result for each study in these files, folders or `Study` objects. A bad study is a failed result."""
     return _results(_listed(sources), None, options)
 
 
 def predict(
-    sources: Source | Iterable[Source] = ".",
+    sources: "Source | Iterable[Source]" = ".",
     *,
     model: "Model | AnyPath | None" = None,
     lung: "Lung" = "either",
@@ -90,7 +93,8 @@ def _describe(plan: Plan) -> list[dict[str, Any]]:
 
 
 def _listed(sources: Any) -> list[Any]:
-    return [sources] if isinstance(sources, str | PathLike | Study | Result) else list(sources)
+    single = isinstance(sources, str | PathLike | Study | Result) or hasattr(sources, "shape")  # An array or DataFrame.
+    return [sources] if single else list(sources)
 
 
 def plans_in(paths: Sequence[AnyPath], options: Mapping[str, Any], leave: Sequence[Path] = ()) -> list[Plan]:
@@ -111,6 +115,10 @@ def _results(sources: Sequence[Source], predictor: "Predictor | None", options: 
             results.append(source)
         elif isinstance(source, Study):
             studies.append(source)
+        elif predictor and hasattr(source, "columns"):
+            results += results_in(as_text(source), predictor.columns)
+        elif not isinstance(source, str | PathLike):
+            raise InputError(f"give a path or a Study, not a {type(source).__name__}; arrays go into an Acquisition")
         elif predictor and formats.is_result_table(Path(source)):
             results += read_results(Path(source), predictor.columns)
         else:

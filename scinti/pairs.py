@@ -1,6 +1,7 @@
 """Finding and comparing baseline and captopril studies."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ from .errors import InputError
 from .io import formats, tables
 from .io.plan import Plan
 from .io.results import read_results
+from .io.scan import Patient
 from .pipeline import Findings, examine
 from .renal.comparison import COMPARED
-from .result import Result
+from .result import Flag, Result
 from .study import Side, Study
 
 ROLES = ("baseline", "captopril")
@@ -21,6 +23,12 @@ COLUMNS = (
     *(*ROLES, "status", "error", "flags", "probability", "reason"),
     *(f"{side}_{feature}_{cell}" for side in Side for feature in COMPARED for cell in _CELLS),
 )
+
+
+@dataclass(frozen=True)
+class Found:
+    findings: Findings
+    patient: Patient | None = None
 
 
 def read(path: Path, *, by_name: bool) -> list[tuple[Any, Any]]:
@@ -32,12 +40,12 @@ def read(path: Path, *, by_name: bool) -> list[tuple[Any, Any]]:
     return pairs if by_name else [(path.parent / before, path.parent / after) for before, after in pairs]
 
 
-def finder(studies: Path | None, options: Mapping[str, Any]) -> Callable[[Source], Findings]:
+def finder(studies: Path | None, options: Mapping[str, Any]) -> Callable[[Source], Found]:
     """Looks up a name in `studies`; without that, takes the one study at a path. A miss is a failed result."""
     everything = _held(studies, options) if studies else []
     known = {each.study if isinstance(each, Result) else each.name: each for each in everything}
 
-    def find(source: Source) -> Findings:
+    def find(source: Source) -> Found:
         try:
             if isinstance(source, Study | Result):
                 held: Sequence[Study | Result | Plan] = [source]
@@ -47,18 +55,23 @@ def finder(studies: Path | None, options: Mapping[str, Any]) -> Callable[[Source
                 remedy = f"check its name in {studies}" if studies else "name its own file or folder"
                 raise InputError(f"it is {len(held)} studies, not one; {remedy}")
         except InputError as error:
-            return Findings(Result(study=str(source), organ=None, error=str(error)))
-        return Findings(held[0]) if isinstance(held[0], Result) else examine(held[0])
+            return Found(Findings(Result(study=str(source), organ=None, error=str(error))))
+        if isinstance(held[0], Result):
+            return Found(Findings(held[0]))
+        return Found(examine(held[0]), held[0].items[0].scan.patient if isinstance(held[0], Plan) else None)
 
     return find
 
 
-def compare(baseline: Findings, captopril: Findings, report_folder: Path | None = None) -> renal.Comparison:
-    comparison = renal.compare(baseline.result, captopril.result)
+def compare(baseline: Found, captopril: Found, report_folder: Path | None = None) -> renal.Comparison:
+    comparison = renal.compare(baseline.findings.result, captopril.findings.result)
+    if len({found.patient.id for found in (baseline, captopril) if found.patient and found.patient.known}) > 1:
+        mixed = Flag("patients_differ", "The two studies have different patient IDs.", review=True)
+        comparison = replace(comparison, flags=(mixed, *comparison.flags))
     if report_folder:
         from . import report
 
-        analyses = zip(ROLES, (baseline.analysis, captopril.analysis), strict=True)
+        analyses = zip(ROLES, (baseline.findings.analysis, captopril.findings.analysis), strict=True)
         report.write_comparison(
             report_folder, comparison, {r: a for r, a in analyses if isinstance(a, renal.RenalAnalysis)}
         )

@@ -45,7 +45,7 @@ def examine(source: Plan | Study, roi_folder: Path | None = None, origin: Mappin
 
 def _analyse(study: Study, roi_files: Mapping[str, Path]) -> Analysis:
     """Each organ's package is imported only when a study needs it."""
-    labels = {name: rois.read(path) for name, path in roi_files.items()}
+    labels = rois.read_for(study, roi_files)
     if study.organ is Organ.LUNG:
         from . import lung
 

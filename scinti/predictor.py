@@ -37,8 +37,8 @@ class Predictor:
             reader = _read_readers(Path(reader), lung)
         if isinstance(reader, Mapping):
             return replace(made, readers_pct=reader)
-        if reader is not None and not 0 <= reader <= 100:
-            raise InputError(f"the reader's likelihood is {reader:g}, but must be a percentage from 0 to 100")
+        if reader and not 1 <= reader <= 100:  # 0.7 would be meant as 70 %.
+            raise InputError(f"the reader's likelihood is {reader:g}, but must be a percentage: 0, or from 1 to 100")
         return replace(made, reader_pct=reader)
 
     def __call__(self, result: Result) -> Prediction:

@@ -65,8 +65,8 @@ def _saved(findings: Findings, task: Task) -> Outcome:
     folders, result, analysis = task.folders, findings.result, findings.analysis
     scan = task.source.used[0].scan if analysis and isinstance(task.source, Plan) else None
     written, thumbnail = [], ""
-    if analysis and folders.save_rois:
-        written += rois.write(folders.save_rois / result.study, analysis.rois)
+    if analysis and findings.study and folders.save_rois:
+        written += rois.write(folders.save_rois / result.study, analysis.rois, findings.study)
     if findings.study and folders.save_curves and (found := getattr(analysis, "curves", None)):
         written.append(folders.save_curves / f"{result.study}.csv")
         curves.write(written[-1], found.to_columns())

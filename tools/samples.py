@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pydicom
 
 from scinti.io.dicom_writer import write_study
 from scinti.simulate import chest, kidneys
@@ -36,6 +37,10 @@ def main(folder: Path) -> None:
                 np.save(home / f"{image.tracer}_{image.view}.npy", image.counts[0].astype(np.uint16))
         else:
             write_study(case.study, home)
+    for name in RENOGRAMS:  # They are one patient's.
+        dataset = pydicom.dcmread(folder / name / "renogram.dcm")
+        dataset.PatientID = "SIM-RENAL"
+        dataset.save_as(folder / name / "renogram.dcm")
     write_labels(folder, cases)
 
 

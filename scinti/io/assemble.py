@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..result import Flag
-from ..study import Acquisition, Floats, Settings, Study, Tracer, View
+from ..study import Acquisition, Floats, Organ, Settings, Study, Tracer, View
 from . import formats
 from .clock import frame_times
 from .hints import FLIP_AXES, Hints
@@ -20,6 +20,8 @@ from .plan import Plan
 from .plan_renal import ASSUMED, CLOCK_STEP_S, gap_s
 
 RESTART_CONTRAST = 3.0  # Noise alone gives about 1; a real series, whose first frame is nearly empty, far less.
+FULL_SCALES = (255, 4095, 32767, 65535)
+SATURATED_PIXELS = 20  # Counting noise leaves the highest value to one pixel, or a few.
 RESTART_BLOCKS = 8  # Coarse enough that each block has counts.
 
 
@@ -30,11 +32,13 @@ def assemble(plan: Plan) -> Study:
     acquisitions = []
     for chain in plan.chains:
         parts = [frames_of(item, plan.options, files) for item in chain]
+        if plan.organ == Organ.KIDNEY and chain[0].view.value == View.ANTERIOR and not any(map(np.any, parts)):
+            continue  # A head that was switched off.
         try:
             acquisitions.append(_acquisition(chain, parts, plan.options))
         except InputError as error:
             raise InputError(f"{chain[0].label}: {error}") from None
-    flags = tuple(dict.fromkeys((*plan.flags, *_flags(plan))))
+    flags = tuple(dict.fromkeys((*plan.flags, *_flags(plan), *_saturated(acquisitions))))
     return Study(acquisitions=tuple(acquisitions), name=plan.name, settings=settings_of(plan), flags=flags)
 
 
@@ -149,14 +153,26 @@ def _flags(plan: Plan) -> list[Flag]:
                 flags.append(Flag(f"{what}_disputed", f"{message} A manifest settles it.", review=True))
     for option in sorted({option for item in plan.used for option in item.unused}):
         if all(option in item.unused for item in plan.used):
-            flags.append(
-                Flag("option_unused", f"The files say otherwise than {option}; only a manifest overrides them.")
-            )
+            message = f"The files say otherwise than {option}; only a manifest overrides them."
+            flags.append(Flag("option_unused", message, review=option == "--view"))
+    if plan.organ == Organ.LUNG and all(item.view.weak for item in plan.used):
+        message = "Only a start angle of 0° says posterior, and cameras also write that when they do not know."
+        flags.append(Flag("view_uncertain", f"{message} --view settles it.", review=True))
     if not plan.options.frames and any(len(chain) > 1 and _unclocked(chain) for chain in plan.chains):
         one_series = len({item.scan.series_uid for item in plan.used}) == 1 and _numbered(plan.chains[0])
         message = "No clock joins the files of this renogram, so they were taken to follow each other without a gap."
         flags.append(Flag("gaps_assumed", f"{message} --frames confirms it.", review=not one_series))
     return flags
+
+
+def _saturated(acquisitions: Sequence[Acquisition]) -> list[Flag]:
+    return [
+        Flag(
+            "saturated", f"Many pixels stop at {top:.0f} counts, so the brightest parts are undercounted.", review=True
+        )
+        for counts in (acquisition.counts for acquisition in acquisitions)
+        if (top := counts.max()) in FULL_SCALES and np.count_nonzero(counts == top) >= SATURATED_PIXELS
+    ]
 
 
 def _numbered(chain: Sequence[Item]) -> bool:

@@ -4,6 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..errors import InputError
+
+HEAD_BYTES = 8192
+
+
+def require_ours(path: Path, mark: str) -> None:
+    """For a name that scinti chose: a file already there must begin like those that scinti writes."""
+    if path.is_file():
+        with path.open("rb") as file:
+            if mark.encode() not in file.read(HEAD_BYTES):
+                raise InputError(f"{path}: scinti did not write this file, and will not replace it; use another folder")
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:

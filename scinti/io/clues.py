@@ -1,7 +1,7 @@
 """From ranked clues to a view, an organ and a tracer."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from ..study import PHOTOPEAK_KEV, Nuclide, Organ, Tracer, View
@@ -38,6 +38,7 @@ class Verdict:
     source: str = "not recorded"
     split: bool = False  # No value, because equal clues disagree.
     doubt: str | None = None  # A strong clue that was overruled.
+    weak: bool = False  # The only clue may be a camera's default.
 
 
 UNDECIDED = Verdict()
@@ -45,7 +46,9 @@ UNDECIDED = Verdict()
 
 def view_of(clues: Iterable[Clue]) -> Verdict:
     """An operator's label outranks an angle, unless they name opposite sides: patients sit, and are turned."""
-    read = _read(clues, _view_in)
+    read = _read(
+        (replace(c, text=words.without_after(c.text)) if c.rank is Rank.SERIES else c for c in clues), _view_in
+    )
     labels = [(clue, view) for clue, view in read if clue.source != "start angle"]
     angle = next((view for clue, view in read if clue.source == "start angle" and clue.rank is Rank.VENDOR), None)
     label = _decide(labels, Rank.VENDOR)
@@ -71,7 +74,7 @@ def organ_of(clues: Sequence[Clue], *, dynamic: bool) -> str | None:
 
 def tracer_of(clues: Iterable[Clue], organ: str | None) -> Verdict:
     def tracer_in(text: str) -> str | None:
-        named = {Tracer(tracer) for tracer in words.meanings(text, words.TRACERS)}
+        named = {Tracer(tracer) for tracer in words.meanings(words.without_protocol(text), words.TRACERS)}
         if organ == Organ.LUNG:  # DTPA reaches the lungs as an aerosol.
             named = {Tracer.VENTILATION if tracer is Tracer.DTPA else tracer for tracer in named}
         return _only({tracer for tracer in named if tracer.organ == organ})
@@ -125,4 +128,6 @@ def _decide(read: list[tuple[Clue, str]], strong: Rank) -> Verdict:
     if rival and rival.rank is best.rank:
         return Verdict(None, f"{best.source} and {rival.source} disagree", split=True)
     doubted = rival and rival.rank <= strong and best.rank > Rank.WINDOW
-    return Verdict(value, best.source, doubt=rival.source if rival and doubted else None)
+    return Verdict(
+        value, best.source, doubt=rival.source if rival and doubted else None, weak=best.rank is Rank.DEFAULT
+    )

@@ -1,10 +1,7 @@
 """Reads a cohort: a table of features, joined to its labels."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,8 +16,8 @@ from ..result import Result, Status
 from ..study import Side
 from .joining import Table, as_text, headings, joined
 from .labels import Outcomes, binary, embolism_outcomes, listed, plain_outcomes, readers
-from .results import FIELDS, read_results
-from .tables import NO_VALUE, column, column_name, numbers
+from .results import FIELDS, results_in
+from .tables import NO_VALUE, column, column_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,7 +48,7 @@ def read_cohort(
             f"{table.attrs['name']} has none of the {recipe.name} recipe's inputs: {listed(recipe.inputs)}"
         )
     matched, rows, notes = joined(table, labels)
-    everything = _results(source, table, readable)
+    everything = source if isinstance(source, list | tuple) else results_in(table, readable)
     results = [everything[k] for k in matched]
     if twice := [study for study, n in Counter(result.study for result in results).items() if n > 1]:
         raise InputError(f"more than one study is called {listed(twice)}; rename them, and join them under `patient`")
@@ -64,18 +61,6 @@ def read_cohort(
         groups=np.array(_groups(results, rows, group)) if group else None,
     )
     return assemble(results, truth, recipe, simulated=simulated or _simulated(results, rows), notes=notes)
-
-
-def _results(source: Table, table: "pd.DataFrame", readable: Sequence[str]) -> Sequence[Result]:
-    if isinstance(source, list | tuple):
-        return source
-    if isinstance(source, str | os.PathLike) and Path(source).is_file():
-        return read_results(Path(source), readable)
-    for name in set(readable) & set(table.columns):
-        numbers(table, name)  # A bad cell is reported under the table's own name.
-    with TemporaryDirectory() as folder:  # A pipe cannot be read twice, and a DataFrame has no file.
-        table.to_json(path := Path(folder, "table.json"), orient="records")
-        return read_results(path, readable)
 
 
 def _outcomes(

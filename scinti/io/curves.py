@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..study import Floats
 from . import tables
-from .atomic import replacing
+from .atomic import replacing, require_ours
 
 MAX_WORKBOOK_BYTES = 1 << 20  # Larger workbooks beside a study are not worth opening to look for curves.
 
@@ -30,6 +30,7 @@ def read(path: Path) -> dict[str, Floats]:
 
 
 def write(path: Path, columns: Mapping[str, Floats]) -> None:
+    require_ours(path, "right_kidney_cps")
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(columns)

@@ -13,6 +13,7 @@ import numpy as np
 import pydicom
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
+from pydicom.pixels.utils import pixel_array
 
 from ..errors import InputError
 from ..study import Organ
@@ -70,9 +71,13 @@ def pixels(data: bytes) -> NDArray[Any]:
             cause = "it is truncated" if held < expected else "the header contradicts the pixels"
             raise InputError(f"the header needs {expected} bytes of pixels but the file has {held}: {cause}; {_AGAIN}")
     try:
-        stored: NDArray[Any] = dataset.pixel_array.reshape(shape)
+        stored: NDArray[Any] = pixel_array(dataset, correct_unused_bits=False).reshape(shape)
     except Exception as error:  # Each decoder has its own.
         raise InputError(f"its pixels, stored as {syntax.name}, cannot be decoded; export it uncompressed") from error
+    if dataset.BitsStored < dataset.BitsAllocated and stored.max() >> dataset.BitsStored:
+        raise InputError(
+            f"it has values past its {dataset.BitsStored} bits: the header contradicts the pixels; {_AGAIN}"
+        )
     slope, intercept = _scale(dataset)
     return stored if (slope, intercept) == (1, 0) else stored * slope + intercept
 
@@ -93,7 +98,7 @@ def _require_nuclear_medicine(dataset: Dataset) -> None:
         return
     if text(dataset, "Manufacturer") == PRODUCER:
         raise NotAnImage("a result screen that scinti wrote")
-    if not kind and not modality:
+    if not modality and uid.NuclearMedicineImageStorage.startswith(kind or ""):
         raise InputError(f"the file is truncated or is not DICOM; {_AGAIN}")
     if modality != "NM" or "Rows" not in dataset:
         raise NotAnImage(f"a DICOM {uid.UID(kind).name.removesuffix(' Storage') if kind else modality} object")
@@ -147,6 +152,8 @@ def _patient(dataset: Dataset) -> Patient:
         name=text(dataset, "PatientName"),
         birth_date=text(dataset, "PatientBirthDate"),
         accession=text(dataset, "AccessionNumber"),
+        issuer=text(dataset, "IssuerOfPatientID"),
+        sex=text(dataset, "PatientSex"),
         age_years=int(age[1]) / {"D": 365, "W": 52, "M": 12, "Y": 1}[age[2]] if age else None,
     )
     with contextlib.suppress(ValueError):  # Typed by hand, and seldom needed.
@@ -168,9 +175,9 @@ def _began(dataset: Dataset, studied: datetime | None) -> datetime | None:
     if stamp := re.match(r"(\d{8})(\d{6}[.\d]*)", text(dataset, "AcquisitionDateTime")):
         return _moment(stamp[1], stamp[2])
     time = text(dataset, "AcquisitionTime") or text(dataset, "SeriesTime")
-    if began := _moment(text(dataset, "AcquisitionDate") or text(dataset, "SeriesDate"), time):
+    if began := _moment(text(dataset, "AcquisitionDate"), time):
         return began
-    began = _moment(text(dataset, "StudyDate") or "19000101", time)
+    began = _moment(text(dataset, "SeriesDate") or text(dataset, "StudyDate") or "19000101", time)
     past_midnight = began and studied and studied - began > timedelta(hours=12)
     return began + timedelta(days=1) if began and past_midnight else began
 
@@ -186,6 +193,8 @@ def _shape(dataset: Dataset) -> tuple[int, int, int]:
 
 def _stacks(dataset: Dataset, scan: Scan) -> list[Scan]:
     count = _shape(dataset)[0]
+    if dataset.file_meta.get("TransferSyntaxUID") == uid.JPEGExtended12Bit and number(dataset, "BitsStored") != 8:
+        raise InputError("its compression, lossy 12-bit JPEG Extended, cannot be decoded; export it uncompressed")
     windows, heads, phases, slices = (_vector(dataset, keyword, count) for keyword in _VECTORS)
     dynamic = "DYNAMIC" in text(dataset, "ImageType") or bool(values(dataset, "PhaseInformationSequence"))
     dynamic = dynamic or (count > 2 and not values(dataset, "DetectorVector"))
@@ -214,6 +223,7 @@ def _stacks(dataset: Dataset, scan: Scan) -> list[Scan]:
                 offset_s=offset_s,
                 pixel_mm=_pixel_mm(dataset),
                 nuclide=nuclides[window],
+                off_peak=dicom_clues.is_off_peak(dataset, window),
                 view_clues=(*(clue for clue in views if clue.text), *(names if head_count == 1 else ())),
                 tracer_clues=(*(clue for clue in tracers if clue.text.strip()), *names),
                 layout_assumed=_feet_up(dataset, head),

@@ -7,7 +7,7 @@ from typing import Any
 from pydicom import Dataset
 from pydicom.multival import ConstrainedList
 
-from ..study import Nuclide, View
+from ..study import PHOTOPEAK_KEV, Nuclide, View
 from . import words
 from .clues import Clue, Rank, angle_clue, nuclide_in, nuclide_of_window
 
@@ -92,11 +92,7 @@ def window_nuclides(dataset: Dataset) -> dict[int, Nuclide | None]:
     found: dict[int, Nuclide | None] = {}
     for index, window in enumerate(windows, 1):
         name = text(window, "EnergyWindowName")
-        limits = (
-            (number(item, "EnergyWindowLowerLimit") or 0, number(item, "EnergyWindowUpperLimit") or 0)
-            for item in values(window, "EnergyWindowRangeSequence")
-        )
-        ranges_kev = [(lower, upper) for lower, upper in limits if 0 < lower < upper < 1000]
+        ranges_kev = _ranges_kev(window)
         nuclide = nuclide_of_window(ranges_kev, declared) if ranges_kev else nuclide_in(name) or sole
         off_peak = ranges_kev and nuclide is None and (declared or len(windows) > 1)
         if not off_peak and "scatter window" not in words.meanings(name, words.ROLES):
@@ -104,6 +100,15 @@ def window_nuclides(dataset: Dataset) -> dict[int, Nuclide | None]:
     if Nuclide.TC99M in found.values():  # Its scatter windows can straddle the peaks of Xe-133 and I-123.
         found = {index: n for index, n in found.items() if n in (Nuclide.TC99M, Nuclide.KR81M, *declared)}
     return found if windows else {1: sole}
+
+
+def is_off_peak(dataset: Dataset, window: int) -> bool:
+    ranges_kev = [
+        r for item in values(dataset, "EnergyWindowInformationSequence")[window - 1 : window] for r in _ranges_kev(item)
+    ]
+    return bool(ranges_kev) and not any(
+        low < peak < high for low, high in ranges_kev for peak in PHOTOPEAK_KEV.values()
+    )
 
 
 def tracer_clues(dataset: Dataset, nuclide: Nuclide | None, beside_gas: bool) -> Iterator[Clue]:
@@ -127,6 +132,14 @@ def _listed(value: Any) -> list[Any]:
     if isinstance(value, ConstrainedList | list):
         return list(value)
     return [] if value is None or value == "" else [value]
+
+
+def _ranges_kev(window: Dataset) -> list[tuple[float, float]]:
+    limits = (
+        (number(item, "EnergyWindowLowerLimit") or 0, number(item, "EnergyWindowUpperLimit") or 0)
+        for item in values(window, "EnergyWindowRangeSequence")
+    )
+    return [(lower, upper) for lower, upper in limits if 0 < lower < upper < 1000]
 
 
 def _agents(dataset: Dataset) -> list[Dataset]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from . import curves, dicom, interfile, matrices
-from .scan import MAX_FILE_BYTES, NotAnImage, Scan
+from .scan import MAX_FILE_BYTES, NotAnImage, Scan, has_role_name
 
 SNIFF_BYTES = 4096
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".asc")
@@ -87,9 +87,14 @@ def _format(path: Path, dtype: str | None) -> str:
     if suffix in (*TEXT_SUFFIXES, ".xlsx") and curves.recognises(path, head):
         return "curves"
     whole_frames = head and path.stat().st_size % matrices.RAW_SIDE_PX**2 == 0
-    if (dtype and suffix in RAW_SUFFIXES) or (whole_frames and (dtype or suffix in RAW_SUFFIXES)):
+    telling = suffix in (".raw", ".img", ".i33") or (suffix in RAW_SUFFIXES and has_role_name(path))
+    if (dtype and suffix in RAW_SUFFIXES) or (whole_frames and (dtype or telling)):
         return "raw"
-    raise NotAnImage("not DICOM, Interfile, NIfTI, a matrix or a curve table" if head else "an empty file")
+    raise NotAnImage(
+        "not DICOM, Interfile, NIfTI, a curve table or a matrix (a headerless one needs --dtype)"
+        if head
+        else "an empty file"
+    )
 
 
 @contextmanager

@@ -28,11 +28,12 @@ def _examination(item: Item) -> Hashable:
         return item.row.study
     if scan.format == "curves":
         return scan.path
-    if scan.study_uid:
-        return scan.patient.key, scan.study_uid
+    day = scan.studied and scan.studied.date()
+    if scan.study_uid:  # Some anonymisers give every patient one ID and one UID.
+        return scan.patient.key, scan.study_uid, None if scan.patient.known else day
     folder = scan.path.parents[1 if in_role_folder(scan.path) else 0]
     if scan.patient.known:
-        return scan.patient.key, folder, scan.studied and scan.studied.date()
+        return scan.patient.key, folder, day
     return scan.patient.key, folder, scan.studied, words.without_roles(stem(scan.path))
 
 
@@ -44,7 +45,8 @@ def _plans(items: Sequence[Item], options: Hints) -> list[Plan]:
     if items[0].scan.format == "curves":
         return [Plan(organ=Organ.KIDNEY, chains=((items[0],),), aside=tuple(items[1:]))]
     items = [item if item.organ else with_organ(item, organ, options) for item in items]
-    usable = [item for item in items if not item.scan.refusal and not has_role(item, "syringe or injection-site image")]
+    usable = [item for item in items if not (item.scan.refusal or item.scan.off_peak)]
+    usable = [item for item in usable if not has_role(item, "syringe or injection-site image")]
     lungs = [item for item in usable if item.organ == Organ.LUNG]
     kidneys = plan_renal.timed([item for item in usable if item.organ == Organ.KIDNEY])
     found = [*(plan_lung.plans(lungs) if lungs else ()), *(plan_renal.plans(kidneys) if kidneys else ())]
@@ -63,6 +65,8 @@ def _plans(items: Sequence[Item], options: Hints) -> list[Plan]:
 def _why_not(item: Item) -> str:
     if item.scan.refusal:
         return item.scan.refusal
+    if item.scan.off_peak:
+        return "its energy window is off the photopeak of every lung and renal tracer; export the photopeak image"
     if item.organ == Organ.KIDNEY:
         return "a static kidney image, not a renogram; scinti needs the dynamic series"
     if item.organ:

@@ -43,13 +43,17 @@ def describe(plan: Plan, *, anatomy_agrees: bool) -> Iterator[dict[str, Any]]:
 
 
 def as_manifest(row: dict[str, Any]) -> dict[str, Any]:
-    """A described image in the words that `--manifest` reads."""
+    """A described image in the words that `--manifest` reads. What is in doubt stays blank, for the user to settle."""
     sizes = dict.fromkeys(f"{size:.15g}" for size in row.get("pixel_mm") or ())
-    return row | {
-        "pixel_mm": "x".join(sizes),
-        "frames": format_frames(row.get("duration_s") or ()),
-        "shape": "x".join(map(str, row.get("shape", ()))),
-    }
+    return (
+        row
+        | dict.fromkeys(row.get("unsettled", ()))
+        | {
+            "pixel_mm": "x".join(sizes),
+            "frames": format_frames(row.get("duration_s") or ()),
+            "shape": "x".join(map(str, row.get("shape", ()))),
+        }
+    )
 
 
 def _image(item: Item, frames: NDArray[Any], anatomy_agrees: bool) -> dict[str, Any]:
@@ -63,6 +67,7 @@ def _image(item: Item, frames: NDArray[Any], anatomy_agrees: bool) -> dict[str, 
         "view_from": "not recorded" if unconfirmed else item.view.source,
         "tracer": item.tracer.value,
         "tracer_from": item.tracer.source,
+        "unsettled": [what for what, v in (("view", item.view), ("tracer", item.tracer)) if v.doubt or v.weak],
         "nuclide": item.scan.nuclide,
         "shape": list(frames.shape),
         "pixel_mm": item.scan.pixel_mm and list(item.scan.pixel_mm),

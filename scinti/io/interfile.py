@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from .clues import Clue, Rank, nuclide_in, nuclide_of_window
 from .dicom_clues import GASES
-from .scan import Patient, Phase, Scan, check_size, name_clues
+from .scan import Patient, Phase, Scan, check_size, is_byte_swapped, name_clues
 
 MAX_HEADER_BYTES = 1 << 22
 BLOCK_BYTES = 2048
@@ -63,6 +63,8 @@ def pixels(path: Path, data: bytes) -> NDArray[Any]:
         cause = "it is truncated" if held < expected else "the header contradicts the data"
         raise InputError(f"the header needs {expected} bytes but the data file has {held}: {cause}; export it again")
     stored = np.frombuffer(data, dtype, int(np.prod(shape)), offset).reshape(shape)
+    if is_byte_swapped(stored):
+        raise InputError("its values make sense only in the other byte order; correct `imagedata byte order` in it")
     slope = _number(sections[0], "nud/rescaleslope") or 1.0
     return stored if slope == 1 else stored * slope + _number(sections[0], "nud/rescaleintercept")
 

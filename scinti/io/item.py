@@ -88,7 +88,8 @@ def _view(scan: Scan, row: Hints, options: Hints, index: int, count: int) -> Ver
         return clues.view_of([Clue(fitting, source, Rank.MANIFEST)])
 
     recorded = clues.view_of(scan.view_clues)
-    return next((v for v in (told(row.view, "manifest"), recorded, told(options.view, "option")) if v.value), recorded)
+    ranked = told(row.view, "manifest"), UNDECIDED if recorded.weak else recorded, told(options.view, "option")
+    return next((verdict for verdict in ranked if verdict.value), recorded)
 
 
 def _with_geometry(item: Item, options: Hints) -> Item:

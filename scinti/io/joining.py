@@ -29,6 +29,7 @@ def as_text(source: Table, name: str = "the table") -> "pd.DataFrame":
         return as_table(os.fspath(source))
     frame = source if isinstance(source, pd.DataFrame) else pd.DataFrame([flat(result.to_dict()) for result in source])
     table = frame.reset_index(drop=frame.index.name in (None, *frame.columns))
+    table.index += 1
     table = table.astype(object).where(table.notna(), "").map(lambda cell: str(cell).strip())
     table.columns = [column_name(str(heading)) for heading in table.columns]
     if table.columns.has_duplicates:

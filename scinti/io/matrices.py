@@ -3,6 +3,7 @@
 import gzip
 import io
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from . import rois, tables
-from .scan import NotAnImage, Phase, Scan, check_size, name_clues
+from .scan import NotAnImage, Phase, Scan, check_size, is_byte_swapped, name_clues
 
 RAW_SIDE_PX = 128
 MIN_SIDE_PX = 16  # A smaller grid of numbers is a table, not an image.
@@ -45,19 +46,10 @@ def scans(path: Path, form: str, dtype: str | None) -> list[Scan]:
         shape = (1, 1, 1)
     check_size(*shape)
     names = name_clues(path)
-    return [
-        Scan(
-            path=path,
-            format=form,
-            frames=range(shape[0]),
-            dynamic=shape[0] > 1,
-            phases=phases,
-            pixel_mm=pixel_mm,
-            view_clues=names,
-            tracer_clues=names,
-            layout_assumed=True,
-        )
-    ]
+    scan = Scan(path=path, format=form, pixel_mm=pixel_mm, tracer_clues=names, layout_assumed=True)
+    if shape[0] == 2:  # Two heads, which a name cannot tell apart.
+        return [replace(scan, frames=range(head, head + 1)) for head in range(2)]
+    return [replace(scan, frames=range(shape[0]), dynamic=shape[0] > 1, phases=phases, view_clues=names)]
 
 
 def pixels(data: bytes, form: str, dtype: str | None) -> NDArray[Any]:
@@ -73,6 +65,9 @@ def pixels(data: bytes, form: str, dtype: str | None) -> NDArray[Any]:
         array = np.load(io.BytesIO(data), allow_pickle=False)
     elif form == "raw":
         array = np.frombuffer(data, parse_dtype(dtype or "")).reshape(_raw_shape(len(data), dtype))
+        if is_byte_swapped(array):
+            other = array.dtype.newbyteorder().str
+            raise InputError(f"its values make sense only in the other byte order; give --dtype '{other}'")
     else:
         array = _text(data)
     if array.dtype.kind not in "uif":

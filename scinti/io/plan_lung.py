@@ -120,8 +120,9 @@ def _with_tracers(items: list[Item]) -> list[Item]:
     unnamed = [item for item in items if item.tracer == UNDECIDED and item.scan.nuclide is Nuclide.TC99M]
     views = [item.view.value for item in unnamed if item.view.value]
     named = [item for item in items if item.tracer.value]
-    told_apart = all(i.tracer.value == Tracer.VENTILATION for i in named) and (
-        not named or any(item.scan.nuclide in GASES or item.view.value in views for item in named)
+    told_apart = any(item.scan.nuclide in GASES for item in named) or (
+        all(item.tracer.value == Tracer.VENTILATION for item in named)
+        and (not named or any(item.view.value in views for item in named))
     )
     if len(set(views)) < len(views) or not told_apart:
         return items

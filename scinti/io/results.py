@@ -45,8 +45,11 @@ def as_table(path: Path | str) -> "pd.DataFrame":
 
 
 def read_results(path: Path | str, columns: Iterable[str] = ()) -> list[Result]:
+    return results_in(as_table(path), columns)
+
+
+def results_in(table: "pd.DataFrame", columns: Iterable[str] = ()) -> list[Result]:
     """One result a row. Its features are the columns that scinti defines, and any of `columns`."""
-    table = as_table(path)
     extra = {name for name in columns if tables.column_name(name) in table}
     numbers = {
         name: tables.numbers(table, name) for name in [*(c for c in table.columns if c in FEATURES), *sorted(extra)]

@@ -9,49 +9,75 @@ import numpy as np
 
 from ..errors import InputError
 from ..result import Roi
-from ..study import Labels, Side
+from ..study import Labels, Side, Study
 from .atomic import replacing
 from .scan import MAX_SIDE_PX, stem
 
 SUFFIX, IMAGE_SUFFIX = ".nii.gz", "-image.nii.gz"
-MARK = b"scinti"
+MARK, IMAGE_MARK = b"scinti", b"scinti image of"
 
 
 def is_ours(path: Path, header: Any) -> bool:
     """An editor may drop the mark from a label map, but leaves its image alone."""
-    image = path.with_name(stem(path) + IMAGE_SUFFIX)
-    return bool(header["descrip"].item().startswith(MARK)) or image.exists()
+    return bool(header["descrip"].item().startswith(MARK)) or _image_of(path).exists()
 
 
 def is_edited(path: Path) -> bool:
     """Whether a label map differs from what scinti wrote there."""
-    import nibabel
-
     try:
-        labels = read(path)
+        return _description(path) != _mark(read(path))
     except InputError:
         return True
-    header: Any = nibabel.load(path).header
-    return bool(header["descrip"].item() != _mark(labels))
 
 
-def write(folder: Path, rois: Mapping[str, Roi]) -> list[Path]:
+def write(folder: Path, rois: Mapping[str, Roi], study: Study) -> list[Path]:
     """Write each label map with its image, and give the paths of the maps. One that the user has edited stays."""
     import nibabel
 
+    signature = b" ".join([IMAGE_MARK, *_checksums(study)])
     for name, roi in rois.items():
+        if (path := folder / f"{name}{SUFFIX}").exists() and is_edited(path):
+            continue
         height_mm, width_mm = roi.pixel_mm or (1.0, 1.0)
         affine = np.diag([-width_mm, -height_mm, 1.0, 1.0])  # Editors then show it as the detector saw it.
-        for suffix, array in ((IMAGE_SUFFIX, roi.image.astype(np.float32)), (SUFFIX, roi.labels.astype(np.uint8))):
-            path = folder / f"{name}{suffix}"
-            if suffix == SUFFIX and path.exists() and is_edited(path):
-                continue
+        for target, array, mark in (
+            (_image_of(path), roi.image.astype(np.float32), signature),
+            (path, roi.labels.astype(np.uint8), _mark(roi.labels)),
+        ):
             image = nibabel.Nifti1Image(array.T, affine)
-            image.header["descrip"] = _mark(roi.labels)
+            image.header["descrip"] = mark
             image.header.set_xyzt_units("mm")
-            with replacing(path) as draft:
+            with replacing(target) as draft:
                 image.to_filename(draft)
     return [folder / f"{name}{SUFFIX}" for name in rois]
+
+
+def read_for(study: Study, paths: Mapping[str, Path]) -> dict[str, Labels]:
+    """Label maps by name. Study names recur between exports, so the image beside each map must be this study's."""
+    own = _checksums(study) if paths else []
+    for path in paths.values():
+        signature = _description(_image_of(path))
+        if signature.startswith(IMAGE_MARK) and not any(checksum in signature for checksum in own):
+            raise InputError(f"{path}: these outlines were drawn on other images; give this study's own --rois folder")
+    return {name: read(path) for name, path in paths.items()}
+
+
+def _image_of(path: Path) -> Path:
+    return path.with_name(stem(path) + IMAGE_SUFFIX)
+
+
+def _description(path: Path) -> bytes:
+    import nibabel
+
+    try:
+        header: Any = nibabel.load(path).header
+    except Exception:  # Absent or damaged, it says nothing.
+        return b""
+    return bytes(header["descrip"].item())
+
+
+def _checksums(study: Study) -> list[bytes]:
+    return [b"%08x" % zlib.crc32(acquisition.counts.data) for acquisition in study.acquisitions]
 
 
 def _mark(labels: Labels) -> bytes:

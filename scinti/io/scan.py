@@ -4,6 +4,9 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..study import Nuclide
@@ -14,6 +17,7 @@ MAX_SIDE_PX = 4096  # Four times the largest matrix in use.
 MAX_FRAMES = 20_000
 MAX_PIXELS = 400_000_000  # Three times 2,000 frames of 256 × 256.
 MAX_FILE_BYTES = 4 * MAX_PIXELS
+SWAPPED_RATIO = 4  # An image that uses the whole range has about the same mean either way.
 
 _PLACEHOLDER = re.compile(
     r"(?:anon\w*|unknown|none|null|n ?a|no ?id|id|patient|patientid|test|dummy|default|removed|redacted|de ?identified"
@@ -35,6 +39,8 @@ class Patient:
     name: str = ""
     birth_date: str = ""
     accession: str = ""
+    issuer: str = ""
+    sex: str = ""
     height_cm: float | None = None
     weight_kg: float | None = None
     age_years: float | None = None
@@ -43,8 +49,9 @@ class Patient:
         return "Patient(…)"
 
     @property
-    def key(self) -> tuple[str, str, str]:
-        return self.id.strip(), words.plain(self.name.casefold()), re.sub(r"\D", "", self.birth_date)
+    def key(self) -> tuple[str, ...]:
+        name, born = words.plain(self.name.casefold()), re.sub(r"\D", "", self.birth_date)
+        return self.id.strip(), name, born, self.issuer, self.sex
 
     @property
     def known(self) -> bool:
@@ -85,6 +92,7 @@ class Scan:
     compressed: bool = False
     lossy: bool = False
     derived: bool = False
+    off_peak: bool = False  # Its energy window holds no photopeak that scinti knows.
     decay_corrected: bool = False
     layout_assumed: bool = False
 
@@ -99,6 +107,14 @@ def check_size(frames: int, rows: int, columns: int) -> None:
         )
 
 
+def is_byte_swapped(stored: NDArray[Any]) -> bool:
+    """Counts are small numbers, which the wrong byte order makes huge."""
+    if stored.dtype.kind not in "ui":
+        return False
+    unsigned = stored.view(stored.dtype.str.replace("i", "u"))
+    return bool(unsigned.mean() > SWAPPED_RATIO * unsigned.byteswap().mean())
+
+
 def stem(path: Path) -> str:
     """The name without its suffix. Numbers after a dot, as in a UID, are no suffix."""
     return re.sub(r"(?<=.)\.(?:[A-Za-z]\w{1,6}|nii\.gz)$", "", path.name, flags=re.IGNORECASE)
@@ -107,6 +123,10 @@ def stem(path: Path) -> str:
 def in_role_folder(path: Path) -> bool:
     """Whether the file's folder is named only for a view or tracer, as in `p07/perfusion/`."""
     return bool(words.plain(path.parent.name)) and not words.without_roles(path.parent.name)
+
+
+def has_role_name(path: Path) -> bool:
+    return in_role_folder(path) or words.without_roles(stem(path)) != words.plain(stem(path))
 
 
 def name_clues(path: Path) -> tuple[Clue, ...]:

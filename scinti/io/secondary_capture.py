@@ -10,10 +10,11 @@ from pydicom.uid import generate_uid
 
 from .. import __version__
 from ..study import Organ
-from .atomic import replacing
+from .atomic import replacing, require_ours
 from .dicom import BODY_PARTS, PRODUCER, open_dataset
 from .dicom_clues import text
 
+DESCRIPTION = "scinti results, for research"
 SERIES_NUMBER = 9001  # After the camera's own series.
 # What files a picture under its patient and study. The first are required, though they may be empty.
 _REQUIRED = (
@@ -27,6 +28,7 @@ def write_capture(path: Path, rgb: NDArray[np.uint8], source: Path, organ: Organ
     """The same picture gets the same UIDs, so that sending it twice leaves one copy in the archive."""
     import highdicom
 
+    require_ours(path, DESCRIPTION)
     with warnings.catch_warnings(action="ignore"):  # They quote the patient's name.
         original = open_dataset(source)
         identity = [text(original, "SOPInstanceUID"), hashlib.sha256(rgb.tobytes()).hexdigest()]
@@ -42,7 +44,7 @@ def write_capture(path: Path, rgb: NDArray[np.uint8], source: Path, organ: Organ
             instance_number=1,
             manufacturer=PRODUCER,
             software_versions=__version__,
-            series_description=f"scinti {organ} results, for research",
+            series_description=DESCRIPTION,
             patient_orientation=("L", "F"),
             specific_character_set="ISO_IR 192",
         )

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
+from ..study import Organ
 from ..workers import mapped, worthwhile
 from . import formats
 from .grouping import group
@@ -40,6 +41,8 @@ def survey(
     """Find the studies in these files and folders, without looking into `leave`."""
     if absent := next((path for path in paths if not path.exists()), None):
         raise InputError(f"{absent}: there is no such file or folder; check the path")
+    if len(paths) == 1 and paths[0].name.upper() == "DICOMDIR" and paths[0].is_file():
+        paths = [paths[0].parent]
     rows = Manifest.read(manifest, paths) if manifest else Manifest()
     roots = _roots(paths, leave)
     tasks = [(path, next((row.dtype for row in rows.rows(path) if row.dtype), options.dtype)) for path in roots]
@@ -95,18 +98,32 @@ def _redundant(items: Sequence[Item]) -> dict[Path, str]:
 
     files = {item.scan.path: item for item in items if item.scan.instance_uid}
     company = Counter(path.parent for path in files)
-    instances = grouped(files.values(), lambda item: (item.scan.instance_uid, item.scan.patient.key, item.row.study))
-    twins = [item.scan for same in instances if len(same) > 1 for item in same]
-    # A UID can be reused, so the pixels decide.
-    risky = any(scan.compressed for scan in twins)
-    digests = dict(
-        zip((s.path for s in twins), mapped(_digest, twins, isolate=risky, crashed=lambda _: None), strict=True)
-    )
-    for same in (same for same in instances if len(same) > 1):
-        paths = sorted((i.scan.path for i in same), key=lambda p: (-company[p.parent], len(p.parts), len(p.name)))
-        kept = {digests[path]: path for path in reversed(paths) if digests[path]} or {None: paths[0]}
-        redundant |= {path: "a second copy of another file" for path in paths if path not in kept.values()}
+    for key in (_instance, _exposure):
+        suspects = [
+            same for same in grouped((i for i in files.values() if i.scan.path not in redundant), key) if same[1:]
+        ]
+        twins = [item.scan for same in suspects for item in same]
+        # A UID can be reused, so the pixels decide.
+        found = mapped(_digest, twins, isolate=any(scan.compressed for scan in twins), crashed=lambda _: None)
+        digests = dict(zip((scan.path for scan in twins), found, strict=True))
+        for same in suspects:
+            paths = sorted((i.scan.path for i in same), key=lambda p: (-company[p.parent], len(p.parts), len(p.name)))
+            kept = {digests[path]: path for path in reversed(paths) if digests[path]} or {None: paths[0]}
+            copies = (path for path in paths if path not in kept.values() and (digests[path] or key is _instance))
+            redundant |= dict.fromkeys(copies, "a second copy of another file")
     return redundant
+
+
+def _instance(item: Item) -> Hashable:
+    return item.scan.instance_uid, item.scan.patient.key, item.row.study
+
+
+def _exposure(item: Item) -> Hashable:
+    """What a lung image keeps when it is exported again under a new UID."""
+    scan = item.scan
+    if item.organ != Organ.LUNG:
+        return scan.path
+    return scan.path.parent, scan.study_uid, scan.patient.key, scan.began, item.view, item.tracer, item.row.study
 
 
 def _digest(scan: Scan) -> str | None:

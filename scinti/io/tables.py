@@ -5,6 +5,7 @@ import io
 import re
 import sys
 import unicodedata
+import warnings
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -159,13 +160,25 @@ def split_text(data: bytes, name: str) -> list[list[str]]:
 
 
 def _sheet(data: bytes, name: str) -> list[list[str]]:
-    import pandas as pd
+    """The first sheet that holds anything."""
+    from openpyxl import load_workbook
 
     try:
-        sheets = pd.read_excel(io.BytesIO(data), sheet_name=None, header=None, dtype=str, keep_default_na=False)
+        with warnings.catch_warnings(action="ignore"):  # About styles and extensions.
+            book = load_workbook(io.BytesIO(data), data_only=True)
+        sheets = ([list(map(_shown, row)) for row in sheet.rows] for sheet in book.worksheets)
+        return next((rows for rows in sheets if any(map(any, rows))), [])
     except Exception as error:  # A damaged workbook raises almost anything.
         raise InputError(f"{name}: not a readable workbook; save it again as xlsx or CSV") from error
-    return next((sheet.to_numpy().tolist() for sheet in sheets.values() if not sheet.empty), [])
+
+
+def _shown(cell: Any) -> str:
+    """As the user sees it, where the format changes the meaning: 0.8 shown as 80 %, and 7 as 007."""
+    if type(cell.value) not in (int, float):
+        return "" if cell.value is None else str(cell.value)
+    if re.search(r"[0#] ?%", cell.number_format):
+        return f"{100 * cell.value:.15g}%"
+    return f"{cell.value:.15g}".zfill(len(cell.number_format) if not cell.number_format.strip("0") else 0)
 
 
 def _plain(cell: str) -> str:

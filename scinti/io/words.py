@@ -18,6 +18,10 @@ def _vocabulary(patterns: Mapping[str, str]) -> Vocabulary:
 
 
 _AFTER = r"void\w*|mic\w*|min[czg]\w*|capto\w*|ace\w*|lasi\w*|fur[ou]s\w*|diur\w*|in[jiy]e?\w*|op|operat\w*|t?x|surg\w*"
+_OF_IMAGE = (
+    r"\d|\w\b|(?:ant\w*|det\w*|head|view|image|planar|static|dyn\w*|flow|func\w*|eq\w*|wash\w*|renogra\w*|mag|dtpa|maa|xe\w*"
+    r"|kr\w*)\b|(?:lungs?|kidneys?|renal)(?:$| (?:perf|vent|scan|flow))"
+)
 VIEWS = _vocabulary(
     {
         View.ANTERIOR: r"ant|anter(?:ior|ieur)\w*|ventral\w*|vorne?|voor|fram\w*ifran|forfra|przod|rvl",
@@ -28,12 +32,15 @@ VIEWS = _vocabulary(
 )
 
 _XENON, _KRYPTON = r"xenon|xe", r"[kc]r[yi]pto?ne?|kr"
-_AEROSOL = r"ventil\w*|ventx?|wentyl\w*|inhal\w*|inal\w*|aerosol\w*|te[ck]h?n[ei]gas|gall[ie]gas|labell?ed carbon"
+_LUNG = r"(?:lung(?:en)?|long|keuhko)?"  # German, Dutch, Swedish and Finnish write one word.
+_AEROSOL = (
+    rf"{_LUNG}(?:ventil\w*|ventx?|inhal\w*)|wentyl\w*|inal\w*|aerosol\w*|te[ck]h?n[ei]gas|gall[ie]gas|labell?ed carbon"
+)
 _MAA = r"maa|ma[ck]ro ?a[gl]\w*|aggregated albu\w*|albumin microspheres|lyomaa|pulmocis"
 _MAG3, _HIPPURAN = r"mag|mertiatide?|mercaptoacet\w*", r"(?:\w*iodo?)?hippur\w*|oih"
 TRACERS = _vocabulary(
     {
-        Tracer.PERFUSION: rf"perf|perfu[sz]\w*|{_MAA}",
+        Tracer.PERFUSION: rf"{_LUNG}(?:perf|perfu[sz]\w*)|{_MAA}",
         Tracer.VENTILATION: rf"{_AEROSOL}|{_XENON}|{_KRYPTON}",
         Tracer.MAG3: _MAG3,
         Tracer.DTPA: r"dtpa|pentetate?",
@@ -82,6 +89,18 @@ def plain(text: str) -> str:
 def meanings(text: str, vocabulary: Vocabulary) -> set[str]:
     words = plain(text)
     return {meaning for meaning, pattern in vocabulary.items() if pattern.search(words)}
+
+
+def without_after(description: str) -> str:
+    """In prose "post" may mean "after". It is kept only at the end, or before a word that describes the image."""
+    words = plain(description)
+    one_tracer = len(meanings(words, TRACERS)) == 1  # Unlike in "perfusion post ventilation".
+    return re.sub(rf"\bpost (?!(?:{_OF_IMAGE}{'|perf|vent' * one_tracer}))", "", words)
+
+
+def without_protocol(description: str) -> str:
+    """`Vent/Perf - Perfusion` is perfusion: the pair only names the protocol."""
+    return re.sub(r"\b(?:vent\w* perf\w*|perf\w* vent\w*)(?= .*(?:vent|perf))", "", plain(description))
 
 
 def without_roles(text: str) -> str:

@@ -157,7 +157,8 @@ def _checked(cohort: Cohort) -> Cohort:
     """Refuses a cohort too small for the main networks; drops other networks that it is too small for."""
     definitions(cohort)
     notes = list(cohort.notes)
-    for net in cohort.recipe.main:
+    whole = replace(cohort.recipe.main[0], target=cohort.recipe.target)
+    for net in (whole, *cohort.recipe.main):
         if shortage := _shortage(cohort, net):
             lost = "".join(f"; {out.reason}: {listed(out.studies)}" for out in cohort.left_out)
             raise InputError(f"{shortage}; add cases or check the labels{lost}")

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from .. import __version__
 from ..features import summary
+from ..io.atomic import require_ours
 from ..io.output import opened
 from ..study import Side
 from . import style
@@ -21,6 +22,7 @@ def page_name(study: str) -> str:
 
 
 def render(path: Path, template: str, **context: object) -> Path:
+    require_ours(path, " · scinti</title>")
     with opened(path) as file:
         file.writelines(_environment().get_template(template).generate(context))
     return path

@@ -23,7 +23,7 @@ TEXT_WIDTH = 118  # Characters.
 
 
 def write_screen(folder: Path, sheet: Sheet, source: Path) -> Path:
-    path = folder / f"{sheet.result.study}.dcm"
+    path = folder / f"{sheet.result.study}-results.dcm"
     write_capture(path, _pixels(sheet), source, Organ(str(sheet.result.organ)))
     return path
 

@@ -2,6 +2,7 @@ import csv
 import io
 
 import scinti
+from scinti.io.dicom_writer import write_study
 
 NAMES = ("renogram-baseline", "renogram-captopril")
 
@@ -23,3 +24,10 @@ def test_pairs_by_name_or_path_with_a_row_for_a_miss(run, samples, tmp_path):
     assert (by_name.exit_code, missed["status"]) == (1, "failed")
     assert float(good["left_tmax_min_change"]) > 2
     assert list(csv.DictReader(io.StringIO(run("compare", tmp_path / "paths.csv").stdout))) == [good]
+
+
+def test_two_patients_ask_for_review(samples, renogram, tmp_path):
+    write_study(renogram, tmp_path)
+    assert scinti.compare(*(samples / name for name in NAMES)).status == "ok"
+    mixed = scinti.compare(samples / NAMES[0], tmp_path)
+    assert (mixed.status, mixed.flags[0].code) == ("review", "patients_differ")

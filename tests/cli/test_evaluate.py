@@ -72,3 +72,8 @@ def test_a_wrong_call_or_table_is_explained(run, options, code, message):
     result = run("evaluate", "-", *options, input=tables.binormal(30).to_csv(index=False))
     assert result.exit_code == code
     assert message in result.stderr
+
+
+def test_one_class_is_refused_although_each_lung_has_two(run):
+    text = tables.lungs("regional").query("embolism == 1").to_csv(index=False)
+    assert "embolism has 30 positive and 0 negative" in run("evaluate", "-", "--recipe", "regional", input=text).stderr

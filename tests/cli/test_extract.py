@@ -59,6 +59,22 @@ def test_output_never_overwrites_an_input(run, samples, tmp_path):
     assert image.read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    ("option", "name"), [("--dicom-out", "s-results.dcm"), ("--save-curves", "s.csv"), ("--report", "index.html")]
+)
+def test_a_file_that_is_not_ours_is_never_replaced(run, renogram, tmp_path, option, name):
+    write_study(renogram, tmp_path / "s")
+    (tmp_path / name).write_text("the user's")
+    assert "will not replace" in run("extract", tmp_path / "s", option, tmp_path).stderr
+    assert (tmp_path / name).read_text() == "the user's"
+
+
+def test_outlines_from_another_study_of_the_same_name_are_refused(rows, samples, tmp_path):
+    rows("extract", samples / "vq-normal", "--save-rois", tmp_path)
+    other = shutil.copytree(samples / "vq-embolism", tmp_path / "other" / "vq-normal")
+    assert "other images" in rows("extract", other, "--rois", tmp_path)[0]["error"]
+
+
 def test_a_second_run_does_not_read_our_own_files(rows, run, vq, renogram, tmp_path):
     write_study(vq, tmp_path / "vq")
     write_study(renogram, tmp_path / "renogram")

@@ -1,5 +1,6 @@
 import shutil
 
+import pandas as pd
 import pytest
 
 import scinti
@@ -57,3 +58,12 @@ def test_python_takes_studies_and_results(vq):
     (direct,), (stepwise,) = scinti.predict(vq, lung="right"), scinti.predict(scinti.extract(vq), lung="right")
     assert direct == stepwise
     assert direct.likelihood_pct > 50
+
+
+def test_python_takes_a_data_frame_and_explains_an_array_or_a_fraction(vq):
+    (result,) = scinti.extract(vq)
+    assert scinti.predict(pd.DataFrame([result.features]))[0].likelihood_pct == scinti.predict(vq)[0].likelihood_pct
+    with pytest.raises(scinti.InputError, match="Acquisition"):
+        scinti.extract(vq.acquisitions[0].counts)
+    with pytest.raises(scinti.InputError, match="percentage"):
+        scinti.predict(vq, reader=0.7)

@@ -53,6 +53,10 @@ def test_one_head(tmp_path, clue, view, source):
         ("Lung ANT/POST", None),
         ("Lung post injection", None),
         ("Lung transplant", None),
+        ("Lung perfusion post lobectomy", None),
+        ("Lung perf post vent", None),
+        ("Lung post perfusion", "posterior"),
+        ("Lung post transplant, post", "posterior"),
     ],
 )
 def test_descriptions(tmp_path, text, view):
@@ -107,6 +111,9 @@ def test_an_option_does_not_override_a_header_and_says_so(tmp_path):
         ({}, "perfusion"),
         ({"StudyDescription": "Lung ventilation/perfusion"}, "perfusion"),
         ({"SeriesDescription": "Ventilazione"}, "ventilation"),
+        ({"SeriesDescription": "Lungenventilation"}, "ventilation"),
+        ({"SeriesDescription": "LUNGVENT"}, "ventilation"),
+        ({"SeriesDescription": "Lung Perf/Vent - Ventilation"}, "ventilation"),
         ({"SeriesDescription": "Lunge Inhalation", "StudyDescription": "Lungenperfusion"}, "ventilation"),
         ({"SeriesDescription": "Lung DTPA"}, "ventilation"),
         ({"SeriesDescription": "Lunge ventral"}, "perfusion"),
@@ -127,3 +134,16 @@ def test_two_unnamed_technetium_scans_are_refused(tmp_path):
 def test_an_unknown_or_other_organ_is_refused(tmp_path, text, words):
     path = save(bare(image(), ImageID="POST", SeriesDescription=text), tmp_path / "a.dcm")
     assert words in scinti.extract(path)[0].error
+
+
+def test_a_lone_zero_angle_asks_for_review_and_yields_to_the_option(tmp_path):
+    views(tmp_path, head(angle=0))
+    assert [(f.code, f.review) for f in scinti.load(tmp_path)[0].flags] == [("view_uncertain", True)]
+    (study,) = scinti.load(tmp_path, view="anterior")
+    assert (study.acquisitions[0].view, study.flags) == ("anterior", ())
+
+
+def test_a_manifest_that_nobody_edited_settles_no_doubt(tmp_path, run):
+    views(tmp_path, head(angle=180, code="G-5216"))
+    run("inspect", tmp_path, "-o", tmp_path / "m.csv")
+    assert [flag.code for flag in scinti.load(tmp_path, manifest=tmp_path / "m.csv")[0].flags] == ["view_disputed"]

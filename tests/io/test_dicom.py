@@ -172,3 +172,19 @@ def test_simulated_studies_are_valid_dicom(tmp_path, program, vq, renogram):
     for path in [*write_study(vq, tmp_path), *write_study(renogram, tmp_path), *write_study(gapped, tmp_path / "g")]:
         assert "Error" not in subprocess.run([program("dciodvfy"), path], capture_output=True, text=True).stderr
         assert pydicom.dcmread(path).Modality == "NM"
+
+
+def test_values_past_the_stored_bits_are_refused_and_saturation_asks_for_review(tmp_path):
+    assert "contradicts" in error_of(save(dicom(image(), BitsStored=7, HighBit=6), tmp_path / "a.dcm"))
+    clipped = replace(image(), counts=np.minimum(2 * noise(), 255))
+    assert [(f.code, f.review) for f in scinti.load(save(dicom(clipped), tmp_path / "a.dcm"))[0].flags] == [
+        ("saturated", True)
+    ]
+
+
+def test_a_blank_anterior_head_does_not_cost_the_renogram(tmp_path):
+    heads = [image(view=view, tracer="mag3", durations=[60] * 4) for view in ("anterior", "posterior")]
+    dataset = dicom(*heads)
+    half = len(dataset.PixelData) // 2
+    dataset.PixelData = bytes(half) + dataset.PixelData[half:]
+    assert_same(*scinti.load(save(dataset, tmp_path / "a.dcm")), heads[1:])

@@ -9,7 +9,7 @@ from pydicom import uid
 import scinti
 from scinti.io.dicom_writer import write_study
 from scinti.io.survey import survey
-from tests.io.files import assert_same, bare, dicom, image, save
+from tests.io.files import assert_same, bare, dicom, image, save, window
 
 PERFUSION, VENTILATION = (image(1, view="anterior"), image(2)), image(3, tracer="ventilation")
 FLOW, FUNCTION = image(1, tracer="mag3", durations=[2] * 30), image(2, tracer="mag3", durations=[60] * 20)
@@ -164,3 +164,19 @@ def test_a_study_beside_a_file_too_broken_to_place_keeps_its_name_but_asks_for_r
             path.write_bytes(b"")
     study, stray = scinti.extract(tmp_path)
     assert (study.study, study.status, stray.study, stray.status) == ("p", "review", "p/ventilation", "failed")
+
+
+def test_one_placeholder_and_one_uid_do_not_join_different_days(tmp_path):
+    save(dicom(*PERFUSION, PatientID="ANON"), tmp_path / "a" / "1.dcm")
+    save(dicom(VENTILATION, PatientID="ANON", StudyDate="20210505"), tmp_path / "b" / "1.dcm")
+    assert names(tmp_path) == ["a", "b"]
+
+
+def test_a_second_export_and_a_nameless_scatter_file_are_left_aside(tmp_path):
+    for name in ("1.dcm", "2.dcm"):
+        save(dicom(*PERFUSION), tmp_path / name)
+    scatter = dicom(image(9), EnergyWindowInformationSequence=[window(105, 126)])
+    scatter.RadiopharmaceuticalInformationSequence = []
+    save(scatter, tmp_path / "3.dcm")
+    (tmp_path / "DICOMDIR").touch()
+    assert_same(*scinti.load(tmp_path / "DICOMDIR"), PERFUSION)

@@ -95,3 +95,14 @@ def test_a_headerless_matrix_needs_its_dtype(tmp_path):
     WRITERS["raw"](tmp_path / "perfusion_posterior.raw", COUNTS)
     assert "--dtype" in scinti.extract(tmp_path)[0].error
     assert "--dtype" in scinti.extract(tmp_path, dtype="float32")[0].error
+
+
+def test_the_wrong_byte_order_is_refused_with_the_right_one(tmp_path):
+    noise(side=128).astype(">u2").tofile(tmp_path / "perfusion_posterior.raw")
+    assert "--dtype '>u2'" in scinti.extract(tmp_path, dtype="<u2")[0].error
+
+
+def test_two_frames_are_two_heads(tmp_path):
+    np.save(tmp_path / "perfusion.npy", noise(frames=2))
+    (study,) = scinti.load(tmp_path, view="anterior,posterior")
+    np.testing.assert_array_equal(study.find("posterior").counts[0], noise(frames=2)[1])

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl import Workbook
 
 from scinti import InputError
 from scinti.io import output, tables
@@ -86,3 +87,13 @@ def test_text_never_starts_a_formula_and_reads_back_unchanged(name):
     output.write_csv([{"study": name, "value": -1.5}], ["study", "value"], file)
     assert file.getvalue().splitlines()[1].lstrip('"')[0] not in "=+-@" or name.startswith('"')
     assert tables.parse_table(file.getvalue().encode(), "t").to_numpy().tolist() == [[name, "-1.5"]]
+
+
+def test_a_workbook_is_read_as_it_is_shown(tmp_path):
+    book = Workbook()
+    for row in (["study", "reader_a"], [7, 0.8]):
+        book.active.append(row)
+    book.active["A2"].number_format, book.active["B2"].number_format = "000", "0%"
+    book.save(tmp_path / "t.xlsx")
+    table = tables.read_table(tmp_path / "t.xlsx")
+    assert (list(table["study"]), tables.numbers(table, "reader_a").tolist()) == (["007"], [80])

@@ -115,7 +115,10 @@ def test_a_scores_name_stays_text(opened, run, tmp_path):
 
 @pytest.mark.parametrize("study", ["vq-embolism", "renogram-captopril"])
 def test_the_screen_is_valid_dicom_in_the_source_study(report, samples, program, study):
-    screen, source = pydicom.dcmread(report[0] / f"{study}.dcm"), pydicom.dcmread(next((samples / study).glob("*.dcm")))
+    screen, source = (
+        pydicom.dcmread(report[0] / f"{study}-results.dcm"),
+        pydicom.dcmread(next((samples / study).glob("*.dcm"))),
+    )
     assert (screen.StudyInstanceUID, screen.PatientID) == (source.StudyInstanceUID, source.PatientID)
     assert screen.SeriesInstanceUID != source.SeriesInstanceUID
     assert screen.pixel_array.std() > 0
