@@ -12,6 +12,7 @@ REGIONAL_INPUTS = (
     "mismatch_size_pct",
     "mismatch_depth_pct",
     "mismatch_peak_pct",
+    "opposite_mismatch_peak_pct",
     "mismatch_loss_pct",
     "matched_pct",
     "reverse_mismatched_pct",
@@ -23,7 +24,6 @@ PERFUSION_INPUTS = (
     "perfusion_defect_pct",
     "perfusion_defect_depth_pct",
     "perfusion_shortfall_pct",
-    *(f"perfusion_posterior_{zone}_share_pct" for zone in ZONES),
 )
 
 PIOPED_GRADES = tuple(
@@ -107,7 +107,14 @@ _REGIONAL = (
         "mismatch_peak_pct",
         "%",
         "Strongest mismatch",
-        "The highest value of √ventilation − √perfusion in the lung, where ordinary lung is 1; up to 100.",
+        "The highest value of √ventilation − √perfusion in the lung, where ordinary lung is 1, less two SDs of "
+        "noise; up to 100.",
+    ),
+    Feature(
+        "opposite_mismatch_peak_pct",
+        "%",
+        "Strongest mismatch of the other lung",
+        "The same for the other lung. It is a model input because emboli seldom come singly.",
     ),
     Feature(
         "mismatch_loss_pct",

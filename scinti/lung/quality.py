@@ -18,7 +18,8 @@ FEWEST_COUNTS = 8_000  # In the lungs on one image.
 CUT_LENGTH, CUT_LEVEL = 0.25, 0.6  # A cut shows this share of the lung's mean counts, over this share of its width.
 FOREIGN_NOTED, FOREIGN_DOUBTFUL = 0.003, 0.06  # Of the lungs' counts; the second, if right beside them.
 USUAL_INSIDE = 0.5  # Share of a perfusion image's counts.
-FOCUS, FOCUS_COUNTS = 0.8, 0.015  # Its rise above the lung around it, in lung levels; that excess over all counts.
+FOCUS = 0.8  # Its rise above the lung around it, in lung levels.
+FOCUS_COUNTS = {Tracer.PERFUSION: 0.015, Tracer.VENTILATION: 0.06}  # Smaller clumps of aerosol are ordinary.
 AEROSOL_RATE_RATIO = 3.0  # Perfusion must outshine the aerosol that is still in the lungs.
 STRAY_PERFUSION = 0.35  # Share of the perfused area with no ventilation.
 OVERHANG = 0.02  # Of perfusion's counts. Below the ventilated lungs they may be the stomach's.
@@ -76,11 +77,17 @@ def _image_flags(scan: Scan) -> Iterator[Flag]:
         yield Flag("cut_by_field", message, review=True)
     if (counts := scan.counts_inside) < FEWEST_COUNTS and scan.image.holds_counts:
         yield Flag("low_counts", f"the lungs hold only {counts:.0f} counts on the {title}", review=True)
-    if scan.image.source.tracer is Tracer.PERFUSION and scan.relative.max() > 1 + FOCUS:
-        excess = (scan.relative - np.maximum(bridge(scan.relative, HOT_SPOT_CELLS + 1), 1))[scan.cells > 0]
-        if excess[excess > FOCUS].sum() > FOCUS_COUNTS * scan.relative[scan.cells > 0].sum():
-            message = f"a hot focus lies within the lungs on the {title}, and counts as perfusion; check the outline"
-            yield Flag("perfusion_focus", message, review=True)
+    if _focus_counts(scan) > FOCUS_COUNTS[scan.image.source.tracer]:
+        message = f"a hot focus lies within the lungs on the {title}, and counts towards the shares; check the outline"
+        yield Flag("hot_focus", message, review=True)
+
+
+def _focus_counts(scan: Scan) -> float:
+    """The share of the lungs' counts that lies in peaks far above the lung around them."""
+    if scan.relative.max() <= 1 + FOCUS:
+        return 0.0
+    excess = (scan.relative - np.maximum(bridge(scan.relative, HOT_SPOT_CELLS + 1), 1))[scan.cells > 0]
+    return float(excess[excess > FOCUS].sum() / (scan.relative[scan.cells > 0].sum() + 1e-12))
 
 
 def _cut_sides(scan: Scan) -> list[Side]:

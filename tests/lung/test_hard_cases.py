@@ -147,10 +147,12 @@ def test_swallowed_aerosol_is_no_mismatch():
     assert analysis.values["left_mismatched_pct"] < 2
 
 
-def test_a_clump_of_particles_in_a_lung_is_doubted(healthy):
-    top, bottom, first, last = bounds(healthy, Side.RIGHT)
-    study = with_focus(healthy.study, (top + bottom) / 2, (first + last) / 2, 1.5, 0.05)
-    assert "perfusion_focus" in doubts(analyse(study))
+@pytest.mark.parametrize(("tracer", "share"), [(PERFUSION, 0.05), (VENTILATION, 0.15)])
+def test_a_focus_that_moves_the_shares_is_doubted(tracer, share):
+    case = simulate(ventilation_nuclide=Nuclide.TC99M)
+    top, bottom, first, last = bounds(case, Side.RIGHT)
+    study = with_focus(case.study, (top + bottom) / 2, (first + last) / 2, 1.5, share, tracer)
+    assert "hot_focus" in doubts(analyse(study))
 
 
 def test_a_child_on_an_adult_field():
