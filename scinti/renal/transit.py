@@ -41,6 +41,8 @@ class Deconvolution:
         self._clock = clock
         self._edges_s = np.arange(-MINUTE_S, min(clock.end_s, STUDY_S) + 1e-6, STEP_S)
         self._used = self._edges_s[1:] - STEP_S / 2 >= FIT_FROM_S
+        # Halved, as the heart curve's noise is in every response too.
+        self._independent = max(1, min(self._used.sum(), np.sum(clock.weights(FIT_FROM_S, STUDY_S) > 0)) / 2)
         inflow = self._resampled(heart)
         lag = np.subtract.outer(np.flatnonzero(self._used), np.arange(len(inflow)))
         self._retention = _retention_functions()[: len(inflow)]
@@ -53,11 +55,15 @@ class Deconvolution:
     def transit(self, rate: Floats) -> Transit:
         if not self._clock.covers((FIT_FROM_S, float(self._edges_s[-1]))):
             return Transit(None, Missing("the study has a long pause between frames"))
-        likeness = self._resampled(rate)[self._used] @ self._responses
+        curve = self._resampled(rate)[self._used]
+        likeness = curve @ self._responses
         best = int(np.argmax(likeness))
-        mean_s = float(MEAN_TRANSITS_S[best % len(MEAN_TRANSITS_S)])
-        if likeness[best] <= 0 or mean_s == MEAN_TRANSITS_S[0]:
+        if likeness[best] <= 0 or best % len(MEAN_TRANSITS_S) == 0:
             return Transit(None, Missing("the curve shows no uptake to deconvolve"))
+        # Functions of other shapes often fit as well, so each counts by its likelihood.
+        misfit = curve @ curve - (curve @ self._blood) ** 2 - likeness.clip(0) ** 2
+        weights = np.exp((misfit[best] - misfit) / (2 * max(misfit[best], 1e-12) / self._independent))
+        mean_s = float(np.average(np.tile(MEAN_TRANSITS_S, len(DELAYS_AND_SHAPES)), weights=weights))
         if self._retention[self._used.sum(), best] > MAX_RETAINED:
             return Transit(mean_s, Missing("too much tracer is still in transit at 20 min, or when the study ends"))
         return Transit(mean_s, mean_s / MINUTE_S)
