@@ -15,6 +15,7 @@ from .series import Series
 
 # Positions are in kidney lengths or trunk widths, so that they hold for children.
 HEART_ABOVE_LENGTHS = 1.0
+HEART_ABOVE_WIDTHS = 0.33  # For a kidney that has grown in place of two.
 BLADDER_BELOW_LENGTHS = 1.2  # Between centres. A kidney nearer to the bladder lies in the pelvis.
 NATIVE_OFF_CENTRE = 0.09
 LEVEL_LENGTHS = 0.7
@@ -63,7 +64,9 @@ def orientation_flags(series: Series, body: Body, regions: Regions, acquisition:
 def position_flags(body: Body, regions: Regions) -> Iterator[Flag]:
     grid = body.grid
     level_mm, length_mm = _level_and_length_mm(body, regions)
-    if abs(grid.centre(regions.heart)[0] - level_mm) < HEART_ABOVE_LENGTHS * length_mm:
+    if abs(grid.centre(regions.heart)[0] - level_mm) < min(
+        HEART_ABOVE_LENGTHS * length_mm, HEART_ABOVE_WIDTHS * body.width_mm
+    ):
         yield Flag("heart_out_of_view", "The heart is out of view, so the aorta or spleen gives the blood curve.")
     for side, found in regions.kidneys.items():
         down_mm, across_mm = grid.centre(found.kidney)

@@ -31,11 +31,12 @@ def find_heart(series: Series, body: Body) -> Mask:
     first, mixed, last = (grid.blur(series.image(window), BLUR_SHARE * body.width_mm) for window in windows)
     # Measured against the soft tissue's own change, which takes out how much of the window the bolus missed.
     tissue = np.median(first[body.mask] / np.maximum(mixed[body.mask], 1e-9))
+    fall = first - tissue * mixed
     # Blood clears in the end, and a full bladder or a spill does not.
-    fall = first - np.maximum(tissue * mixed, last)
-    seed = brightest(fall * np.exp(-((body.off_centre / CENTRAL_SHARE) ** 2) / 2), body.trunk)
+    cleared = np.minimum(fall, first - last)
+    seed = brightest(cleared * np.exp(-((body.off_centre / CENTRAL_SHARE) ** 2) / 2), body.trunk)
     near = grid.radius_mm((seed[0] * grid.pixel_mm[0], seed[1] * grid.pixel_mm[1])) < RADIUS_SHARE * body.width_mm
-    return piece_at(near & (fall >= EDGE_LEVEL * fall[seed]), seed)
+    return piece_at(near & (cleared > 0) & (fall >= EDGE_LEVEL * fall[seed]), seed)
 
 
 def peak_s(clock: Clock, heart: Floats) -> float:

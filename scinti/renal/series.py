@@ -75,7 +75,7 @@ class Series:
 
     def curve(self, weights: Floats | Mask) -> Floats:
         """The count rate in each frame of a region, or of any weighted sum of pixels."""
-        rows = span(weights.any(axis=1))
+        rows = span(weights.T)
         counts = self.counts[:, rows].reshape(len(self.counts), -1) @ weights[rows].ravel().astype(np.float32)
         rate: Floats = counts * self.per_second
         return rate

@@ -16,6 +16,7 @@ NOT_WITHIN_STUDY_MIN = 21.0
 STILL_EMPTY = (0.3, 0.55)  # Of the mean parenchymal transit: not even the fastest nephrons have delivered urine.
 SLOW_TRANSIT_S = 240.0  # From this on, that window ends after the second minute.
 MAX_OFFSET = 0.6  # Of the parenchyma. More is urine, and it is the transit time that is wrong.
+RECORDED_SHARE = 0.5  # Of a minute, for it to count as an image.
 
 STEP_S = 10.0
 FIT_FROM_S = 25.0  # Before this the heart curve is not yet the kidney's input.
@@ -81,8 +82,8 @@ def pelvic_appearance_min(clock: Clock, pelvis: Floats, parenchyma: Floats, tran
         if abs(offset) < MAX_OFFSET:
             first_s, level = empty[0], PELVIS_SHOWS + offset
     starts_s = np.arange(0, min(STUDY_S, clock.end_s - MINUTE_S / 2), MINUTE_S)
-    weights = clock.weights(starts_s, starts_s + MINUTE_S)
-    excess = weights @ (pelvis - level * parenchyma)
+    recorded = np.array([clock.covers((start_s, start_s + MINUTE_S * RECORDED_SHARE)) for start_s in starts_s.tolist()])
+    excess = recorded * (clock.weights(starts_s, starts_s + MINUTE_S) @ (pelvis - level * parenchyma))
     # Urine keeps coming, so a minute that the next two do not bear out is noise.
     shows = (excess > 0) & (np.convolve(excess, np.ones(3))[2:] > 0) & (starts_s >= first_s)
     if last_minute(clock) is None and not shows[:-2].any():
@@ -90,7 +91,7 @@ def pelvic_appearance_min(clock: Clock, pelvis: Floats, parenchyma: Floats, tran
     if not shows.any():
         return NOT_WITHIN_STUDY_MIN
     minute = int(np.argmax(shows))
-    return minute + 1.0 if weights[minute - 1].any() else Missing("the pelvis filled during a pause between frames")
+    return minute + 1.0 if recorded[minute - 1] else Missing("the pelvis filled during a pause between frames")
 
 
 @cache

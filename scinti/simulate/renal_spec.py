@@ -83,7 +83,7 @@ def random_spec(rng: np.random.Generator) -> RenogramSpec:
     clearance, transit, length = rng.uniform(90, 230), rng.uniform(1.9, 3.7), rng.uniform(95, 122)
     traits = []
     if rng.random() < 0.2:
-        clearance, transit = rng.uniform(25, 80), transit + rng.uniform(0, 1.6)
+        clearance, transit = rng.uniform(25, 80), transit + rng.uniform(0.2, 2.2)
         traits.append("poor-function")
     first, second = (_random_kidney(rng, clearance, transit, length) for _ in Side)
     disease = str(rng.choice(list(_DISEASES), p=list(_DISEASES.values())))
