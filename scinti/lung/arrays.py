@@ -1,7 +1,8 @@
 """Filters and statistics for small images. A study calls them hundreds of times, so each is cheap to call."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,15 @@ from ..study import Floats, Labels, Mask
 Indices = NDArray[np.intp]
 
 CROSS = ndimage.generate_binary_structure(2, 1)
-TAIL = 5.0  # Sigmas. Smaller weights would underflow, which processors do very slowly.
+FAINTEST_WEIGHT = -25.0  # A logarithm. Products of smaller ones would underflow, which processors do very slowly.
+
+
+class Ruler(NamedTuple):
+    """Evenly spaced places along one axis of an image, in pixels."""
+
+    middle: float
+    step: float
+    length: int
 
 
 def smooth(values: Floats | Mask, sigma: float) -> Floats:
@@ -22,23 +31,25 @@ def smooth(values: Floats | Mask, sigma: float) -> Floats:
     return smoothed
 
 
-def resample(values: Floats, places: Sequence[Floats], sigmas: Sequence[float] | Floats) -> Floats:
+def resample(values: Floats, rulers: Iterable[Ruler], sigmas: Iterable[float]) -> Floats:
     """Gaussian means at these rows and columns; zero outside the image."""
-    down, across = (_gaussian(*axis) for axis in zip(places, values.shape, sigmas, strict=True))
+    down, across = (_gaussian(*axis) for axis in zip(rulers, values.shape, sigmas, strict=True))
     return down @ values @ across.T
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=512)
 def _smoother(size: int, sigma: float) -> Floats:
-    return _gaussian(np.arange(size, dtype=np.float32), size, sigma)
+    return _gaussian(Ruler((size - 1) / 2, 1, size), size, sigma)
 
 
-def _gaussian(places: Floats, size: int, sigma: float) -> Floats:
-    squares = np.square((np.arange(size, dtype=np.float32) - places.astype(np.float32)[:, None]) / float(sigma))
-    weights = np.exp(-0.5 * np.minimum(squares, TAIL**2)) * (squares < TAIL**2)
+@lru_cache(maxsize=32)
+def _gaussian(ruler: Ruler, size: int, sigma: float) -> Floats:
+    places = ruler.middle + ruler.step * (np.arange(ruler.length) - (ruler.length - 1) / 2)
+    distances = np.arange(size, dtype=np.float32) - places.astype(np.float32)[:, None]
+    weights: Floats = np.exp(np.maximum(distances * distances * float(-0.5 / sigma**2), FAINTEST_WEIGHT))
     inside = np.abs(places - (size - 1) / 2) <= size / 2
-    normalised: Floats = weights * (inside / (weights.sum(axis=1) + 1e-12))[:, None]
-    return normalised
+    weights *= (inside / weights.sum(axis=1))[:, None]
+    return weights
 
 
 def interpolate(layers: Floats, rows: Floats, columns: Floats) -> Floats:
@@ -93,7 +104,7 @@ def without_specks(mask: Mask, fewest_cells: float) -> Mask:
 
 def span(mask: Mask | Labels, axis: int) -> tuple[int, int]:
     """The first and last row (axis 0) or column (axis 1) that a mask occupies."""
-    occupied = np.flatnonzero(mask.any(axis=1 - axis))
+    occupied = np.logical_or.reduce(mask, axis=1 - axis).nonzero()[0]
     return int(occupied[0]), int(occupied[-1])
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..study import Floats, Labels
-from .arrays import Indices, clip, interpolate, resample
+from .arrays import Indices, Ruler, clip, interpolate, resample
 from .images import Image
 
 SMOOTHING_CELLS = 1.0  # Gaussian sigma; about 4 mm in an adult, less than the camera's own blur.
@@ -25,9 +25,9 @@ class Plane:
     turn: float = 0.0  # Radians.
 
     @cached_property
-    def sigma_pixels(self) -> Floats:
+    def sigma_pixels(self) -> list[float]:
         """Of the smoothing in `values`, down and across."""
-        return np.array([math.hypot(SMOOTHING_CELLS * self.cell_mm / mm, PIXEL_SIGMA) for mm in self.image.spacing_mm])
+        return [math.hypot(SMOOTHING_CELLS * self.cell_mm / mm, PIXEL_SIGMA) for mm in self.image.spacing_mm]
 
     @cached_property
     def values(self) -> Floats:
@@ -40,11 +40,8 @@ class Plane:
 
     @cached_property
     def unturned(self) -> Floats:
-        places = [
-            _from_middle(np.arange(size), size) * (self.cell_mm / spacing) + centre
-            for size, spacing, centre in zip(self.shape, self.image.spacing_mm, self._centre, strict=True)
-        ]
-        return resample(self.image.counts, places, self.sigma_pixels)
+        steps = (self.cell_mm / mm for mm in self.image.spacing_mm)
+        return resample(self.image.counts, map(Ruler, self._centre, steps, self.shape), self.sigma_pixels)
 
     def to_grid(self, labels: Labels) -> Labels:
         """Each cell takes its nearest pixel's label."""

@@ -47,7 +47,7 @@ def _lies_at_high_columns(chest: Chest) -> bool:
     rows, columns = where(chest.bright)
     plane = next(iter(chest.planes.values()))
     offset = columns.mean() - (plane.shape[1] - 1) / 2 + plane.centre_mm[1] / plane.cell_mm
-    flare = np.cov(rows, columns)[0, 1] / (rows.var() + 1)
+    flare = np.mean((rows - rows.mean()) * columns) / (rows.var() + 1)
     return bool(np.clip(offset / extent(chest.bright, 1), -0.7, 0.7) + 2 * flare > 0)
 
 

@@ -8,7 +8,7 @@ from ..result import Flag, Value
 from ..study import Nuclide, Side, Tracer
 from .arrays import bridge, extent, span, widen
 from .mismatch import HOT_SPOT_CELLS, QuotientMap
-from .recognise import gap, kidney_sized, midline_levels, share_inside
+from .recognise import gap, kidney_sized
 from .scan import Lungs, Scan
 
 LEAST_SHARE_PCT = 10.0  # Below it a lung's counts are largely its fellow's scatter.
@@ -54,7 +54,7 @@ def _lung_flags(lungs: Lungs, values: Mapping[str, Value]) -> Iterator[Flag]:
             "the left perfusion outline ends in a round focus below the right lung; check that it is not the stomach"
         )
         yield Flag("may_include_stomach", message, review=True)
-    if (levels := midline_levels(lungs)) and (min(levels) > UNCLEAR_MIDLINE or max(levels) > NO_MIDLINE):
+    if (levels := lungs.midline_levels) and (min(levels) > UNCLEAR_MIDLINE or max(levels) > NO_MIDLINE):
         yield Flag("midline_unclear", "the lungs run into each other; check the line between them", review=True)
     if lungs.cell_mm and kidney_sized(lungs) and gap(lungs) > WIDE_GAP:
         yield Flag("may_be_kidneys", "the organs are small and far apart; check that they are lungs", review=True)
@@ -110,7 +110,7 @@ def _cut_sides(scan: Scan) -> list[Side]:
 def _foreign_flags(scan: Scan, one_tracer: bool) -> Iterator[Flag]:
     lung, foreign = scan.cells > 0, scan.automatic.foreign & (scan.cells == 0)
     counts = scan.relative[lung].sum()
-    widespread = scan.image.source.tracer is Tracer.PERFUSION and share_inside(scan) < USUAL_INSIDE
+    widespread = scan.image.source.tracer is Tracer.PERFUSION and scan.share_inside < USUAL_INSIDE
     if widespread or scan.relative[foreign].sum() > FOREIGN_NOTED * counts:
         # With no second tracer to mark the lung's end, a piece beside it could be lung that a defect cut off.
         beside = scan.relative[foreign & widen(lung, 10)].sum() if one_tracer else 0.0

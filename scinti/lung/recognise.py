@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..study import SIDES_FROM_BEHIND, Side, Tracer
+from ..study import SIDES_FROM_BEHIND, Tracer
 from .arrays import extent, quantile
-from .scan import Lungs, Scan
+from .scan import Lungs
 
 # Each limit lies well beyond any lung's, since refusing a sick patient's scan is a failure too.
 LEAST_INSIDE = {Tracer.PERFUSION: 0.35, Tracer.VENTILATION: 0.15}  # Share of the counts; xenon spreads into the body.
@@ -22,7 +22,7 @@ KIDNEY_HEIGHT_MM = 160.0  # Longer than a kidney, shorter than most adult lungs.
 
 def why_not_lungs(lungs: Lungs) -> str | None:
     for (tracer, _), scan in lungs.scans.items():
-        if not scan.cells.any() or share_inside(scan) < LEAST_INSIDE[tracer]:
+        if not scan.cells.any() or scan.share_inside < LEAST_INSIDE[tracer]:
             return f"most counts of the {scan.image.title} lie outside anything like a lung"
         if np.count_nonzero(scan.labels) > FULLEST_FIELD * scan.labels.size:
             return f"the activity fills the whole {scan.image.title}"
@@ -52,31 +52,12 @@ def _wrong_shape(lungs: Lungs) -> str | None:
     if len(lungs.masks) == 1:
         lone_lung = fullness < BOXIEST and width < WIDEST_LONE_LUNG * height
         return None if lone_lung else "the activity is one broad patch"
-    if min(midline_levels(lungs), default=0) > HIGHEST_MIDLINE:
+    if min(lungs.midline_levels, default=0) > HIGHEST_MIDLINE:
         return "the activity is one broad patch"
     alike = min(map(np.count_nonzero, lungs.masks.values())) > ALIKE * np.count_nonzero(larger)
     if alike and gap(lungs) > KIDNEY_GAP and kidney_sized(lungs):
         return "the two organs lie as far apart as kidneys"
     return None
-
-
-def share_inside(scan: Scan) -> float:
-    """Of the image's counts, capped so that an injection site cannot outweigh the lungs."""
-    counts = np.minimum(scan.image.counts, max(3 * scan.level, 5))
-    return float((counts * (scan.labels > 0)).sum() / counts.sum())
-
-
-def midline_levels(lungs: Lungs) -> list[float]:
-    """Counts between two lungs over those in the dimmer one, on each image that shows both."""
-    rows = np.flatnonzero(lungs.masks[Side.RIGHT].any(axis=1) & lungs.masks[Side.LEFT].any(axis=1))
-    levels = []
-    for scan in lungs.scans.values():
-        if len(scan.pixels) == len(Side):
-            values = scan.plane.values[rows]
-            between = values[np.arange(len(rows)), np.rint(scan.automatic.midline[rows]).astype(int)].sum()
-            within = min((values * mask[rows]).max(axis=1).sum() for mask in lungs.masks.values())
-            levels.append(float(between / (within + 1e-12)))
-    return levels
 
 
 def gap(lungs: Lungs) -> float:

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from ..errors import AnalysisError
 from ..study import Floats, Mask, View
-from .arrays import clip, extent, interpolate, quantile, resample, smooth, span, water, where, widen
+from .arrays import Ruler, clip, extent, interpolate, quantile, resample, smooth, span, water, where, widen
 from .grid import Plane
 from .images import Image, Role
 
@@ -26,7 +26,7 @@ LONE_WIDTH = 0.7  # An image this much narrower than another may show one lung o
 LONE_REACH = 0.35  # Of the size: less than half the way to its fellow, on which a lone lung would fit as well.
 SAME_POSITION = 0.07  # Of the size. Opposite views that agree this well are taken as simultaneous.
 SHARP = (0.4, 0.4)  # Sigmas in cells that interpolate, and blur no further.
-FIT_ROUNDS = 5
+FIT_ROUNDS, SETTLED_CELLS = 6, 0.05
 FIT_TOLERANCE = 0.1  # Of the lung level: larger differences between tracers are disease, and lose their weight.
 
 
@@ -50,19 +50,17 @@ def find_chest(images: Mapping[Role, Image]) -> Chest:
     if not size:
         raise AnalysisError("not a lung scan: there are no counts but at the very edge; check the file")
     cell, shifts = size / CELLS_PER_SIZE, _shifts(silhouettes, size)
-    places = [np.arange(rows), np.arange(columns)]
-    moved = [resample(silhouettes[r], [p + s for p, s in zip(places, shifts[r], strict=True)], SHARP) for r in images]
+    middle = (np.array([rows, columns]) - 1) / 2
+    moved = [resample(silhouettes[r], map(Ruler, middle + shifts[r], (1, 1), (rows, columns)), SHARP) for r in images]
     union = np.max(moved, axis=0)
     centre, box = _box(union > min(BRIGHT, union.max() / 2), size)
-    middle = (np.array(union.shape) - 1) / 2
     box = np.minimum(box, 2 * (middle + np.abs(centre - middle)) + 0.2 * size)  # Little beyond the field.
     # Few different sizes let studies share their filters.
     rows, columns = (4 * np.rint(np.minimum(box / cell, MOST_CELLS) / 4)).astype(int).tolist()
     offset_mm = (centre - middle) * survey_mm
     grid = partial(Plane, shape=(rows, columns), cell_mm=float(cell * survey_mm))
     planes = {role: grid(image=images[role], centre_mm=offset_mm + shifts[role] * survey_mm) for role in images}
-    places = [at + cell * (np.arange(n) - (n - 1) / 2) for at, n in zip(centre, (rows, columns), strict=True)]
-    union = resample(union, places, SHARP)
+    union = resample(union, map(Ruler, centre, (cell, cell), (rows, columns)), SHARP)
     bright = union >= min(BRIGHT, union.max())
     levels = {role: _level(plane.values, bright) for role, plane in planes.items()}
     if pair := paired_roles(planes):
@@ -171,4 +169,6 @@ def _fit(perfusion: Floats, ventilation: Floats) -> tuple[Floats, float]:
         weight = 1 / (1 + ((target - solution @ terms) / FIT_TOLERANCE) ** 2) ** 2
         step = solution[4:] / max(solution[0] + solution[1], 0.5)
         shift, turn = shift + clip(step[:2], -2, 2), turn + float(clip(step[2], -0.05, 0.05))
+        if np.abs(step * (1, 1, CELLS_PER_SIZE)).max() < SETTLED_CELLS:
+            break
     return shift, turn

@@ -62,6 +62,13 @@ class Scan:
     def counts_inside(self) -> float:
         return sum(float(pixels.counts.sum()) for pixels in self.pixels.values())
 
+    @cached_property
+    def share_inside(self) -> float:
+        """Of the image's counts, capped so that an injection site cannot outweigh the lungs."""
+        cap = max(3 * self.level, 5)
+        inside = sum(np.minimum(pixels.counts, cap).sum() for pixels in self.pixels.values())
+        return float(inside / np.minimum(self.image.counts, cap).sum())
+
     def within(self, mask: Mask) -> Pixels:
         return Pixels(*self.plane.on_grid(*where(mask)), self.image.counts[mask].astype(float))
 
@@ -116,6 +123,18 @@ class Lungs:
         return rows
 
     @cached_property
+    def midline_levels(self) -> list[float]:
+        """Counts between two lungs over those in the dimmer one, on each image that shows both."""
+        rows = np.flatnonzero(np.all([mask.any(axis=1) for mask in self.masks.values()], axis=0))
+        masks, levels = [mask[rows] for mask in self.masks.values()], []
+        for scan in self.scans.values():
+            if len(scan.pixels) == len(Side):
+                between = scan.plane.values[rows, np.rint(scan.automatic.midline[rows]).astype(int)].sum()
+                within = min((scan.plane.values[rows] * mask).max(axis=1).sum() for mask in masks)
+                levels.append(float(between / (within + 1e-12)))
+        return levels
+
+    @cached_property
     def rows(self) -> tuple[int, int]:
         """The first and the last that hold lung."""
         return span(self.cells, 0)
@@ -126,7 +145,7 @@ def _ends(rows: Floats) -> list[float]:
     ranked, tip = np.sort(rows), math.ceil(TIP * len(rows))
     ends = []
     for inward in (ranked, ranked[::-1]):
-        outer, inner = float(inward[:tip].mean()), float(inward[: 3 * tip].mean())
+        outer, inner = (sum(inward[:n].tolist()) / len(inward[:n]) for n in (tip, 3 * tip))
         ends.append(outer + ROUND_END * (outer - inner))
     return ends
 

@@ -118,7 +118,7 @@ def _count_cv(scan: Scan, side: Side) -> Value:
     if not values.any():
         return Missing(f"the {side} lung's outline is too small, or holds no counts")
     # Smoothing averages this many pixels. Values that are not whole numbers were scaled, and their noise is unknown.
-    averaged = 4 * np.pi * scan.plane.sigma_pixels.prod()
+    averaged = 4 * np.pi * math.prod(scan.plane.sigma_pixels)
     noise = values.mean() / averaged if scan.image.holds_counts else 0.0
     return float(np.sqrt(max(values.var() - noise, 0)) / values.mean())
 
