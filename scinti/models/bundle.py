@@ -20,7 +20,7 @@ from .inputs import traits
 from .recipes import recipe
 from .training import train_cohort
 
-CASES = {Organ.LUNG: 1500, Organ.KIDNEY: 800}
+CASES = {Organ.LUNG: 1500, Organ.KIDNEY: 1200}
 SEED = 2000  # Not that of `scinti simulate`, whose studies should be new to the models.
 
 Simulated = tuple[dict[str, Result], Mapping[str, Any]]  # A result for each model, and the truth.
