@@ -57,8 +57,8 @@ def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> LungAnaly
     measured = shares(lungs) | whole_lung(lungs, comparable)
     if quotient:
         measured |= regional(lungs, quotient)
-    if lungs.perfusion:
-        measured |= perfusion_defects(lungs.perfusion)
+    if perfusion := lungs.clearest(Tracer.PERFUSION):
+        measured |= perfusion_defects(perfusion)
     roles = tuple(lungs.scans)
     values = {f.name: measured[f.name] if f.name in measured else _why_missing(f.name, roles) for f in FEATURES}
     values["predicted_fev1"] = predicted_fev1(study.settings, {side: values[f"{side}_share_pct"] for side in Side})

@@ -25,7 +25,9 @@ def orientation_flags(lungs: Lungs) -> Iterator[Flag]:
     sources = [scan.image.source for scan in lungs.scans.values()]
     bare = any(source.layout_assumed for source in sources)
     if _uprightness(lungs) < (UPRIGHT if bare else -UPRIGHT):
-        yield Flag("upside_down", "the lungs do not spread from the top downwards; check that the head is up", review=True)
+        yield Flag(
+            "upside_down", "the lungs do not spread from the top downwards; check that the head is up", review=True
+        )
     pairs = {t: [lungs.scans[t, v] for v in View] for t, _ in lungs.scans if all((t, v) in lungs.scans for v in View)}
     for tracer, (front, back) in pairs.items():
         if _likeness(front, back) < OPPOSITE_VIEWS:

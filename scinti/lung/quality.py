@@ -49,11 +49,12 @@ def _lung_flags(lungs: Lungs, values: Mapping[str, Value]) -> Iterator[Flag]:
             yield Flag("one_lung", f"{message} or embolus; check the side and the radiograph", review=True)
     if len(lungs.masks) < len(Side):
         return
-    if lungs.perfusion and _holds_stomach(lungs.perfusion, span(lungs.masks[Side.RIGHT], 0)):
-        message = (
-            "the left perfusion outline ends in a round focus below the right lung; check that it is not the stomach"
-        )
-        yield Flag("may_include_stomach", message, review=True)
+    # Free pertechnetate would pass for perfusion, and swallowed aerosol for mismatch.
+    for tracer in Tracer.PERFUSION, Tracer.VENTILATION:
+        scan = lungs.clearest(tracer)
+        if scan and _holds_stomach(scan, span(lungs.masks[Side.RIGHT], 0)):
+            message = f"the left {tracer} outline ends in a round focus below the right lung; check for the stomach"
+            yield Flag("may_include_stomach", message, review=True)
     if (levels := lungs.midline_levels) and (min(levels) > UNCLEAR_MIDLINE or max(levels) > NO_MIDLINE):
         yield Flag("midline_unclear", "the lungs run into each other; check the line between them", review=True)
     if lungs.cell_mm and kidney_sized(lungs) and gap(lungs) > WIDE_GAP:

@@ -10,10 +10,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..features.lung import ZONES
-from ..study import Floats, Labels, Mask, Side, from_behind
+from ..study import Floats, Labels, Mask, Side, Tracer, View, from_behind
 from .arrays import span, where
 from .grid import Plane
-from .images import PERFUSION_ANTERIOR, PERFUSION_POSTERIOR, Image, Role
+from .images import Image, Role
 from .outline import Outline
 from .register import Chest
 
@@ -103,10 +103,9 @@ class Lungs:
         """`cells`, for each lung that any image shows."""
         return {side: mask for side in Side if (mask := self.cells == side.value).any()}
 
-    @property
-    def perfusion(self) -> Scan | None:
-        """The posterior view for choice."""
-        return self.scans.get(PERFUSION_POSTERIOR) or self.scans.get(PERFUSION_ANTERIOR)
+    def clearest(self, tracer: Tracer) -> Scan | None:
+        """The posterior view for choice, where the heart hides least."""
+        return self.scans.get((tracer, View.POSTERIOR)) or self.scans.get((tracer, View.ANTERIOR))
 
     @property
     def cell_mm(self) -> float | None:

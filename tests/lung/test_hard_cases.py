@@ -147,6 +147,13 @@ def test_swallowed_aerosol_is_no_mismatch():
     assert analysis.values["left_mismatched_pct"] < 2
 
 
+def test_swallowed_aerosol_that_joins_the_base_is_doubted():
+    case = simulate(ventilation_nuclide=Nuclide.TC99M)
+    _, bottom, first, last = bounds(case, Side.LEFT)
+    study = with_focus(case.study, bottom, (first + last) / 2, 4, 0.08, VENTILATION)
+    assert "may_include_stomach" in doubts(analyse(study))
+
+
 @pytest.mark.parametrize(("tracer", "share"), [(PERFUSION, 0.05), (VENTILATION, 0.15)])
 def test_a_focus_that_moves_the_shares_is_doubted(tracer, share):
     case = simulate(ventilation_nuclide=Nuclide.TC99M)
