@@ -59,20 +59,22 @@ def _in_workers(function: Callable[[_Task], _Outcome], tasks: Sequence[_Task], j
     from joblib import Parallel, delayed, parallel_config
 
     workers = max(jobs, 2)  # joblib runs a single job in this process.
-    with parallel_config("loky", inner_max_num_threads=1, initializer=_follow_parent, initargs=(os.getpid(),)):
+    parent = (os.getpid(), os.getcwd())  # Idle workers are reused only while this stays the same.
+    with parallel_config("loky", inner_max_num_threads=1, initializer=_follow_parent, initargs=parent):
         batch = min(BATCH, 1 + len(tasks) // (16 * workers))
         parallel = Parallel(workers, return_as="generator", batch_size=batch, max_nbytes=None)
     outcomes: Iterator[_Outcome] = parallel(delayed(function)(task) for task in tasks)
     return outcomes
 
 
-def _follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end when it is killed."""
+def _follow_parent(parent: int, folder: str) -> None:
+    """Read relative paths as the parent does, leave Ctrl-C to it, and end when it is killed."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(PARENT_POLL_S)
         os._exit(1)
 
+    os.chdir(folder)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

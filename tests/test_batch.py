@@ -139,6 +139,14 @@ def test_a_task_that_kills_its_worker_costs_only_itself(jobs):
     assert list(outcomes) == [0, 1, 4, None, 16, 25, 36]
 
 
+def test_workers_follow_a_change_of_folder(tmp_path, monkeypatch):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "study").write_text(name)
+        monkeypatch.chdir(tmp_path / name)
+        assert list(mapped(Path.read_text, [Path("study")] * 2, crashed=str, jobs=2)) == [name] * 2
+
+
 def test_compressed_files_are_decoded_in_another_process(vq, tmp_path, program, monkeypatch):
     for path in write_study(vq, tmp_path):
         subprocess.run([program("dcmcjpeg"), path, path], check=True)

@@ -71,7 +71,7 @@ def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> RenalAnal
     if posterior is None:
         raise AnalysisError(
             "there is only an anterior view, as for a transplant, and scinti measures native kidneys from behind; "
-            "if the view is recorded wrongly, give it with --view"
+            "if the view is recorded wrongly, correct it in a manifest"
         )
     series, edits = Series.of(posterior), dict(rois or {})
     corrections.check(edits, series.grid.shape)

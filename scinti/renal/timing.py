@@ -40,7 +40,8 @@ def timing_flags(curves: Curves, clock: Clock, window: Window) -> Iterator[Flag]
     empty = clock.start_s + clock.duration_s <= BEFORE_BOLUS_S
     held = (rate[empty].mean() > RESIDUAL_SHARE * clock.mean(rate, UPTAKE_S) > 0 for rate in kidneys)
     if empty.any() and any(held):
-        yield Flag("residual_activity", "A kidney still holds tracer from an earlier dose.", review=True)
+        message = "A kidney holds tracer before time zero: from an earlier dose, or time zero is too late."
+        yield Flag("residual_activity", message, review=True)
     elif late:
         message = "The frames seem to begin after the first pass, so every time may be too short."
         yield Flag("late_start", message, review=True)

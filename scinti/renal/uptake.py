@@ -22,7 +22,7 @@ MU_PER_CM = 0.153  # Soft tissue at 140 keV.
 ADULT_YEARS = 18
 
 LOW_RATIO = 2.0  # Kidney over background, at or below which relative function reproduces poorly.
-FAINT_RATIO = 1.15  # At this, an error of 5 % in the background is a third of the kidney's counts.
+FAINT_RATIO = 1.6  # At this, an error of 15 % in the background is a quarter of the kidney's counts.
 TOLERATED_PCT = 5.0  # Points of relative function.
 DISAGREEMENT_PCT = 7.0  # The Rutland-Patlak share is the noisier, so review takes a wider gap.
 

@@ -9,6 +9,7 @@ from .camera import Camera
 
 # Phases of (frames, seconds each), all 22 minutes long.
 PROTOCOLS = (((132, 10.0),), ((66, 20.0),), ((30, 2.0), (84, 15.0)), ((20, 3.0), (42, 30.0)), ((18, 10.0), (57, 20.0)))
+CAMERA = Camera(pixel_mm=3.9)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +59,7 @@ class RenogramSpec:
     moves: tuple[tuple[float, float, float], ...] = ()  # From this second on, so many mm down and to the right.
     offset_mm: tuple[float, float] = (0.0, 0.0)  # Of the patient in the field, down and to their right.
     phases: tuple[tuple[int, float], ...] = PROTOCOLS[0]
-    camera: Camera = Camera(pixel_mm=3.9)
+    camera: Camera = CAMERA
     anterior: bool = False
     traits: tuple[str, ...] = ("normal",)
 

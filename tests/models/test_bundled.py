@@ -45,7 +45,7 @@ def test_a_ventilation_model_refuses_a_perfusion_scan():
 
 
 def test_bundling_makes_a_model_of_perfusion_alone(tmp_path):
-    options = ["perfusion", "--cases", "32", "--jobs", "1", "--folder", str(tmp_path)]
+    options = ["perfusion", "--cases", "40", "--jobs", "1", "--folder", str(tmp_path)]
     assert CliRunner().invoke(bundle.main, options, catch_exceptions=False).exit_code == 0
     model = load_model(tmp_path / "perfusion.safetensors")
     assert (model.card.simulated, model.card.definitions) == (True, DEFINITIONS_VERSION)
