@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 _Task = TypeVar("_Task")
@@ -59,7 +60,7 @@ def _in_workers(function: Callable[[_Task], _Outcome], tasks: Sequence[_Task], j
     from joblib import Parallel, delayed, parallel_config
 
     workers = max(jobs, 2)  # joblib runs a single job in this process.
-    parent = (os.getpid(), os.getcwd())  # Idle workers are reused only while this stays the same.
+    parent = (os.getpid(), Path.cwd())  # Idle workers are reused only while this stays the same.
     with parallel_config("loky", inner_max_num_threads=1, initializer=_follow_parent, initargs=parent):
         batch = min(BATCH, 1 + len(tasks) // (16 * workers))
         parallel = Parallel(workers, return_as="generator", batch_size=batch, max_nbytes=None)
@@ -67,7 +68,7 @@ def _in_workers(function: Callable[[_Task], _Outcome], tasks: Sequence[_Task], j
     return outcomes
 
 
-def _follow_parent(parent: int, folder: str) -> None:
+def _follow_parent(parent: int, folder: Path) -> None:
     """Read relative paths as the parent does, leave Ctrl-C to it, and end when it is killed."""
 
     def watch() -> None:

@@ -55,7 +55,7 @@ def still_images(study: Study) -> tuple[dict[Role, Image], list[Flag]]:
         count, *matrix = source.counts.shape
         if min(matrix) < SMALLEST_MATRIX:
             raise AnalysisError(f"a matrix of {matrix[0]} × {matrix[1]} is too coarse for lungs; export the original")
-        frames = _frames_to_sum(source)
+        frames, settled = _frames_to_sum(source)
         images[tracer, view] = image = Image(
             source=source,
             counts=np.ascontiguousarray(from_behind(source.counts[frames].sum(axis=0), view)),
@@ -65,21 +65,23 @@ def still_images(study: Study) -> tuple[dict[Role, Image], list[Flag]]:
         if count > 1:
             which = f"frames {frames[0] + 1} to {frames[-1] + 1} of {count}"
             flags.append(Flag("frames_summed", f"the {image.title} is the sum of {which}"))
+        if not settled:
+            message = f"the {image.title} has no frame at equilibrium, so lung that fills slowly may look unventilated"
+            flags.append(Flag("no_equilibrium", message, review=True))
     if not images:
         raise AnalysisError("the study has no perfusion or ventilation image; check --tracer")
     return images, flags
 
 
-def _frames_to_sum(source: Acquisition) -> list[int]:
-    """Xenon's first equilibrium image; of a tracer that stays in the lungs, every frame once it has arrived."""
+def _frames_to_sum(source: Acquisition) -> tuple[list[int], bool]:
+    """Xenon's first equilibrium image, or else every frame once the tracer has arrived; and whether it had settled."""
     if source.start_s is None or source.duration_s is None or len(source.counts) == 1:
-        return [0]
+        return [0], True
     rate = source.counts.sum(axis=(1, 2), dtype=float) / source.duration_s
-    steady = rate >= STEADY_RATE * rate.max()
+    settled = steady = rate >= STEADY_RATE * rate.max()
     washes_out = source.tracer is Tracer.VENTILATION and source.nuclide is None and not steady[-1]
     if source.nuclide is Nuclide.XE133 or washes_out:
         # The camera may start before the gas does.
         breathing_s = source.start_s + source.duration_s / 2 - source.start_s[np.argmax(rate >= 0.1 * rate.max())]
-        at_equilibrium = steady & (breathing_s >= EQUILIBRIUM_S[0]) & (breathing_s <= EQUILIBRIUM_S[1])
-        steady = at_equilibrium if at_equilibrium.any() else steady
-    return np.flatnonzero(steady).tolist()
+        settled = steady & (breathing_s >= EQUILIBRIUM_S[0]) & (breathing_s <= EQUILIBRIUM_S[1])
+    return np.flatnonzero(settled if settled.any() else steady).tolist(), bool(settled.any())

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import AnalysisError
 from ..result import Analysis, Flag, Roi
 from ..study import Acquisition, Floats, Labels, Mask, Settings, Side, Study, View
-from . import anatomy, background, corrections, outlines
+from . import anatomy, background, corrections, outlines, residue
 from .body import Body
 from .clock import Window
 from .curves import Curves
@@ -88,10 +88,16 @@ def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> RenalAnal
 def _analyse_images(study: Study, posterior: Acquisition, series: Series, edits: Mapping[str, Labels]) -> RenalAnalysis:
     scene = set_scene(series, _anterior(study, series), edits["heart"] > 0 if "heart" in edits else None)
     analysis = _analyse_scene(scene, UPTAKE_S, posterior, study.settings, edits)
-    if analysis.uptake_window_s == UPTAKE_S:
-        return analysis
-    # The pelvis was already filling in the usual window, so the parenchyma must be looked at earlier.
-    return _analyse_scene(scene, analysis.uptake_window_s, posterior, study.settings, edits)
+    clock, flags = scene.views[0].clock, list[Flag]()
+    if (held := residue.share(analysis.curves, clock)) > residue.NEGLIGIBLE_SHARE:
+        before = residue.before_bolus(analysis.curves, clock)
+        scene = replace(scene, views=tuple(view.less(before) for view in scene.views))
+        analysis = _analyse_scene(scene, UPTAKE_S, posterior, study.settings, edits)
+        flags += residue.flags(held, subtracted=True)
+    if analysis.uptake_window_s != UPTAKE_S:
+        # The pelvis was already filling in the usual window, so the parenchyma must be looked at earlier.
+        analysis = _analyse_scene(scene, analysis.uptake_window_s, posterior, study.settings, edits)
+    return replace(analysis, flags=(*flags, *analysis.flags))
 
 
 def _analyse_scene(

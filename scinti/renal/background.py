@@ -21,9 +21,9 @@ PARTS = 3  # From pole to pole. The lowest is usually clear of liver and spleen,
 UNEVEN_BLUR_MM = 6.0
 TISSUE_AND_ORGAN_PERCENTILES = (40, 80)  # Of the ring: below the first is soft tissue, above the second the organ.
 ORGAN_FIRST_PASS = (0.7, 2.0)  # Over its counts at 1–2 min. Whatever has less is kidney, not liver or spleen.
-RING_ERROR = 0.4  # Of the ring's own unevenness nearby: the usual error of interpolating from it.
+RING_ERROR = 0.3  # Of the ring's own unevenness nearby: the usual error of interpolating from it.
 FIRST_PASS_SPREAD = (0.5, 0.12)  # Of a kidney's first pass over its counts at 1–2 min: between patients, and sides.
-MAX_ERROR_PCT = 1.9  # A standard error of relative function at which 1 study in 100 is off by 5 points.
+MAX_ERROR_PCT = 1.7  # A standard error of relative function: three of them make 5 points.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

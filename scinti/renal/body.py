@@ -13,6 +13,8 @@ from .series import Series
 
 BLOCKS = 8  # Along each edge of the image.
 ARRIVED_SHARE = 0.5  # Of the soft tissue's highest level.
+# First frames that rise less than this, and stay below this share of the highest level, show an earlier dose.
+STEADY_RISE, RESIDUE_SHARE = 1.15, 0.8
 BLANK_SHARE = 0.1  # No kidneys clear the soft tissue this far.
 BODY_WINDOW_S = (20.0, 240.0)  # After arrival: the soft tissue has filled, and the bladder has not.
 BODY_BLUR_MM = 8.0
@@ -60,7 +62,9 @@ def arrival(series: Series) -> tuple[float, Mask]:
     usual = np.average(rates, axis=0, weights=series.clock.duration_s)
     tissue = np.median(usual[usual >= AIR_SHARE * np.percentile(usual, 80)])
     spread = np.minimum(rates, np.minimum(usual, tissue)).sum(axis=(1, 2))
-    first = int(np.argmax(spread >= ARRIVED_SHARE * spread.max()))
+    waiting = spread[1] < min(STEADY_RISE * spread[0], RESIDUE_SHARE * spread.max())
+    floor = spread[0] if waiting else 0.0
+    first = int(np.argmax(spread - floor >= ARRIVED_SHARE * (spread.max() - floor)))
     blank = spread < BLANK_SHARE * spread.max()
     blank[:first] = False
     if blank[-1]:  # The camera was stopped, and perhaps part of the way through a frame.

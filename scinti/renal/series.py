@@ -24,6 +24,7 @@ class Series:
     clock: Clock
     grid: Grid
     dispersion: float = 1.0  # Variance over mean of a pixel: 1 unless the counts were scaled.
+    residue: Floats | None = None  # The rate of an earlier dose in each pixel, which images and curves leave out.
 
     @classmethod
     def of(cls, acquisition: Acquisition) -> "Series":
@@ -55,13 +56,20 @@ class Series:
         clock = Clock(self.clock.start_s[frames], self.clock.duration_s[frames])
         return replace(self, counts=self.counts[frames], per_second=self.per_second[frames], clock=clock)
 
+    def less(self, frames: Mask) -> "Series":
+        """Without what these frames show."""
+        duration_s = self.clock.duration_s * frames
+        return replace(self, residue=self.combined(duration_s / duration_s.sum() * self.per_second))
+
     def slowed(self, factor: float) -> "Series":
         """With every time multiplied, so that windows made for a usual kidney fit a quick one."""
         return replace(self, clock=Clock(self.clock.start_s * factor, self.clock.duration_s * factor))
 
     def image(self, window: Window) -> Floats:
         """The mean count rate of each pixel."""
-        return self.combined(self.clock.weights(*window) * self.per_second)
+        weights = self.clock.weights(*window)
+        image = self.combined(weights * self.per_second)
+        return image if self.residue is None else image - float(weights.sum()) * self.residue
 
     def variance(self, window: Window) -> Floats:
         """The counting noise of `image`."""
@@ -78,7 +86,7 @@ class Series:
         rows = span(weights.T)
         counts = self.counts[:, rows].reshape(len(self.counts), -1) @ weights[rows].ravel().astype(np.float32)
         rate: Floats = counts * self.per_second
-        return rate
+        return rate if self.residue is None else rate - float(np.sum(weights * self.residue))
 
 
 def _dispersion(counts: Floats, duration_s: Floats) -> float:

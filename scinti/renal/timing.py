@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from ..result import Flag
+from . import residue
 from .clock import Clock, Window
 from .curves import Curves
 from .drainage import last_minute
 from .uptake import UPTAKE_S
 
-BEFORE_BOLUS_S = -20.0  # From time zero. Until then the kidneys have received none of this dose.
-RESIDUAL_SHARE = 0.1  # Of a kidney's counts at 1–2 min. This much moves relative function by over 2 points.
 FIRST_PASS_S = 10.0
 LATE_START_SHARE = 0.6  # Of their counts at 1–2 min, which kidneys do not reach in the first pass.
 PEAKS_S = ((-5.0, 5.0), (10.0, 20.0), (40.0, 50.0))  # The last is for frames of a minute.
@@ -37,12 +36,9 @@ def timing_flags(curves: Curves, clock: Clock, window: Window) -> Iterator[Flag]
             message = "The heart curve does not fall after its peak, so time zero is in doubt; check its region."
             yield Flag("time_zero_doubtful", message, review=True)
 
-    empty = clock.start_s + clock.duration_s <= BEFORE_BOLUS_S
-    held = (rate[empty].mean() > RESIDUAL_SHARE * clock.mean(rate, UPTAKE_S) > 0 for rate in kidneys)
-    if empty.any() and any(held):
-        message = "A kidney holds tracer before time zero: from an earlier dose, or time zero is too late."
-        yield Flag("residual_activity", message, review=True)
-    elif late:
+    held = residue.share(curves, clock)
+    yield from residue.flags(held, subtracted=False)
+    if late and held <= residue.NEGLIGIBLE_SHARE:
         message = "The frames seem to begin after the first pass, so every time may be too short."
         yield Flag("late_start", message, review=True)
     if window != UPTAKE_S:

@@ -168,6 +168,12 @@ def test_of_a_xenon_series_the_first_equilibrium_is_measured(healthy):
     assert np.array_equal(analysis.rois["ventilation-posterior"].image, gas.counts[0])
 
 
+def test_a_xenon_series_that_stops_before_equilibrium_is_reviewed(healthy):
+    gas = healthy.study.find(View.POSTERIOR, VENTILATION)
+    series = replace(gas, counts=np.repeat(gas.counts, 4, axis=0), duration_s=np.full(4, 5.0), start_s=None)
+    assert doubts(analyse(Study(acquisitions=[series]))) == {"no_equilibrium"}
+
+
 def test_unedited_outlines_reproduce_every_feature(embolic, found):
     again = analyse(embolic.study, {name: roi.labels for name, roi in found.rois.items()})
     assert (again.values, again.flags) == (found.values, found.flags)

@@ -96,6 +96,18 @@ def test_a_missed_first_pass_is_reviewed(from_s):
     assert "late_start" in doubts(analyse(with_frames(lambda start_s: start_s >= from_s)))
 
 
+@pytest.mark.parametrize(("share", "review"), [(0.1, False), (0.6, True)])
+def test_tracer_left_from_an_earlier_dose_is_subtracted(share, review):
+    case = simulated(injection_s=35.0)
+    image = posterior(case)
+    decay = 2 ** (-image.start_s / HALF_LIFE_S[Nuclide.TC99M])[:, None, None]
+    left = np.random.default_rng(0).poisson(share * decay * image.counts[-6:].mean(axis=0))
+    analysis = analyse(altered(case, counts=image.counts + left))
+    for name, limit in {"left_function_pct": 3, "left_min20_max": 0.05, "left_pat_min": 1, "time_zero_s": 10}.items():
+        assert analysis.values[name] == pytest.approx(case.truth[f"true_{name}"], abs=limit), name
+    assert (codes(analysis), bool(doubts(analysis))) == ({"residue_subtracted"}, review)
+
+
 def test_blank_frames_are_not_washout():
     counts = posterior().counts.copy()
     counts[[10, 50]] = 0
