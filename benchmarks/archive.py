@@ -69,6 +69,9 @@ def met(name: str, ours: float, other: float, target: float, *, at_least: bool =
 
 
 def main(scratch: Path) -> bool:
+    # An installed package has its bytecode, as the libraries do; a checkout may not.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
     for organ in ("lung", "kidney"):
         cost((SCINTI, "simulate", organ, scratch / organ, "--count", DISTINCT))
     lungs = {count: archive(scratch / "lung", count) for count in (1, 200, 500, 2000)}
@@ -83,9 +86,9 @@ def main(scratch: Path) -> bool:
         for (name, target), ours in zip(names.items(), costs, strict=True)
     ]
     for name, folder, target in (("200 V/Q studies", lungs[200], 10), ("100 renograms", kidneys[100], 15)):
-        ours, reading = quickest(3, extract(folder), (sys.executable, "-c", READ_PIXELS, folder))
+        ours, reading = quickest(5, extract(folder), (sys.executable, "-c", READ_PIXELS, folder))
         results.append(met(f"{name} against reading their pixels, s", ours.seconds, reading.seconds, target))
-    one, two = quickest(3, extract(lungs[500]), extract(lungs[500], jobs=2))
+    one, two = quickest(5, extract(lungs[500]), extract(lungs[500], jobs=2))
     results.append(met("500 studies, one job against two, s", one.seconds, two.seconds, 1.6, at_least=True))
     many, few = quickest(2, extract(lungs[2000]), extract(lungs[200]))
     results.append(met("2,000 studies against 200, s", many.seconds, few.seconds, 11))

@@ -1,10 +1,13 @@
 """An ordered map over worker processes that survives a worker's crash."""
 
+import gc
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -64,8 +67,20 @@ def _in_workers(function: Callable[[_Task], _Outcome], tasks: Sequence[_Task], j
     with parallel_config("loky", inner_max_num_threads=1, initializer=_follow_parent, initargs=parent):
         batch = min(BATCH, 1 + len(tasks) // (16 * workers))
         parallel = Parallel(workers, return_as="generator", batch_size=batch, max_nbytes=None)
-    outcomes: Iterator[_Outcome] = parallel(delayed(function)(task) for task in tasks)
+    outcomes: Iterator[_Outcome] = parallel(delayed(_work)(function, task) for task in tasks)
     return outcomes
+
+
+def _work(function: Callable[[_Task], _Outcome], task: _Task) -> _Outcome:
+    outcome = function(task)
+    _freeze_imports(len(sys.modules))
+    return outcome
+
+
+@cache
+def _freeze_imports(modules: int) -> None:
+    """A worker collects all its garbage every second, and would go through the libraries each time."""
+    gc.freeze()
 
 
 def _follow_parent(parent: int, folder: Path) -> None:

@@ -1,11 +1,14 @@
 """Where cameras record the view and the tracer."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 from typing import Any
 
 from pydicom import Dataset
+from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.multival import ConstrainedList
+from pydicom.tag import Tag
 
 from ..study import PHOTOPEAK_KEV, Nuclide, View
 from . import words
@@ -34,9 +37,12 @@ GASES = (Nuclide.XE133, Nuclide.KR81M)
 _GE_SUFFIX = {"_E": View.ANTERIOR, "_F": View.POSTERIOR}
 
 
-def values(dataset: Dataset, keyword: str) -> list[Any]:
-    """An attribute as a list, whether it has none, one or several values or items."""
-    return _listed(dataset.get(keyword))
+def values(dataset: Dataset, keyword: str) -> tuple[Any, ...]:
+    """An attribute as a tuple, whether it has none, one or several values or items."""
+    element = dataset.get_item(_tag(keyword))
+    if isinstance(element, RawDataElement):
+        return _decoded(element._replace(value_tell=0), _listed(dataset.original_character_set))
+    return _listed(element and element.value)
 
 
 def text(dataset: Dataset, keyword: str) -> str:
@@ -128,10 +134,19 @@ def tracer_clues(dataset: Dataset, nuclide: Nuclide | None, beside_gas: bool) ->
     yield Clue(" ".join(study), "study description", Rank.STUDY)
 
 
-def _listed(value: Any) -> list[Any]:
+_tag = cache(Tag)
+
+
+@lru_cache(maxsize=512)
+def _decoded(element: RawDataElement, encodings: tuple[str, ...]) -> tuple[Any, ...]:
+    """Decoding takes longer than reading the file, and one camera writes most elements the same every time."""
+    return _listed(convert_raw_data_element(element, encoding=list(encodings)).value)
+
+
+def _listed(value: Any) -> tuple[Any, ...]:
     if isinstance(value, ConstrainedList | list):
-        return list(value)
-    return [] if value is None or value == "" else [value]
+        return tuple(value)
+    return () if value is None or value == "" else (value,)
 
 
 def _ranges_kev(window: Dataset) -> list[tuple[float, float]]:
@@ -142,7 +157,7 @@ def _ranges_kev(window: Dataset) -> list[tuple[float, float]]:
     return [(lower, upper) for lower, upper in limits if 0 < lower < upper < 1000]
 
 
-def _agents(dataset: Dataset) -> list[Dataset]:
+def _agents(dataset: Dataset) -> Sequence[Dataset]:
     return values(dataset, "RadiopharmaceuticalInformationSequence")
 
 
@@ -150,7 +165,7 @@ def _code_text(code: Dataset) -> str:
     return CODE_WORDS.get(text(code, "CodeValue")) or text(code, "CodeMeaning")
 
 
-def _ge_names(dataset: Dataset) -> list[list[Any]]:
+def _ge_names(dataset: Dataset) -> list[Sequence[Any]]:
     if 0x00110010 not in dataset or "GEMS_GENIE_1" not in dataset.private_creators(0x0011):
         return []
     block = dataset.private_block(0x0011, "GEMS_GENIE_1")

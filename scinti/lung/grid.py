@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..study import Floats, Labels
-from .arrays import Indices, Ruler, clip, interpolate, resample
+from .arrays import Indices, Ruler, interpolate, interpolate_aligned, resample
 from .images import Image
 
 SMOOTHING_CELLS = 1.0  # Gaussian sigma; about 4 mm in an adult, less than the camera's own blur.
@@ -58,7 +58,7 @@ class Plane:
         """On the image's matrix; zero outside the grid."""
         window, rows, columns = self._covered
         pixels = np.zeros_like(self.image.counts)
-        pixels[window] = interpolate(cells, rows, columns)
+        pixels[window] = (interpolate if self.turn else interpolate_aligned)(cells, rows, columns)
         return pixels
 
     def on_image(self, rows: Floats | Indices, columns: Floats | Indices) -> tuple[Floats, Floats]:
@@ -109,6 +109,6 @@ def _nearest(labels: Labels, rows: Floats, columns: Floats) -> Labels:
     height, width = labels.shape
     framed = np.zeros((height + 2, width + 2), dtype=labels.dtype)
     framed[1:-1, 1:-1] = labels
-    down, across = (clip(at + 1.5, 0, n + 1).astype(np.intp) for at, n in ((rows, height), (columns, width)))
+    down, across = (np.clip(at + 1.5, 0, n + 1).astype(np.intp) for at, n in ((rows, height), (columns, width)))
     nearest: Labels = framed.take(down * (width + 2) + across)
     return nearest

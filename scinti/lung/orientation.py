@@ -6,7 +6,7 @@ import numpy as np
 
 from ..result import Flag
 from ..study import Floats, Mask, Side, Tracer, View
-from .arrays import clip, extent, smooth, where
+from .arrays import extent, smooth, where
 from .defects import THIN
 from .images import Role
 from .scan import Lungs, Scan
@@ -80,7 +80,7 @@ def _uprightness(lungs: Lungs) -> float:
 def _edges(scan: Scan) -> Floats:
     """Roots and edges weigh the outline, which images share, above the counts, which they need not."""
     # The turn was fitted on the assumption that nothing is mirrored, and would favour it.
-    root = np.sqrt(clip((scan.plane.unturned - scan.automatic.background) / scan.level, 0, 1.5))
+    root = np.sqrt(np.clip((scan.plane.unturned - scan.automatic.background) / scan.level, 0, 1.5))
     return smooth(root, 1.0) - 0.8 * smooth(root, 4.0)
 
 

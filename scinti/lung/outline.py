@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..study import SIDES_FROM_BEHIND, Floats, Labels, Mask, Side
-from .arrays import CROSS, Indices, clip, quantile, smooth, span, water, without_specks
+from .arrays import CROSS, Indices, quantile, smooth, span, water, without_specks
 from .grid import Plane
 from .images import Role
 from .midline import straight_midline, valley
@@ -93,21 +93,21 @@ def _draft(chest: Chest, role: Role, line: Floats, rows: slice) -> _Draft:
 
 def _above_border(relative: Floats, sides: Labels, rows: slice) -> Floats:
     """The sharpened image in units of each lung's border level, which its own edges set."""
-    capped = clip(relative, 0, 1.5)  # A hot spot's steep flanks are not the lung's edge.
+    capped = relative.clip(0, 1.5)  # A hot spot's steep flanks are not the lung's edge.
     sharp = relative * (1 + MEDIAL_GAIN * water(np.minimum(capped, 1))) - SHARPENING * smooth(capped, SHARPENING_CELLS)
     lung, right = capped[rows], sides == Side.RIGHT.value
     steepness = (lung[2:, 1:-1] - lung[:-2, 1:-1]) ** 2 + (lung[1:-1, 2:] - lung[1:-1, :-2]) ** 2
     on_right = steepness * right[rows][1:-1, 1:-1]
     levels = ((own * lung[1:-1, 1:-1]).sum() / (own.sum() + 1e-6) + 1e-6 for own in (on_right, steepness - on_right))
     edge = np.where(right, *levels)
-    above_scatter = (relative - SCATTER * smooth(clip(relative, 0, 5), SCATTER_CELLS)) / FAINTEST_LUNG
+    above_scatter = (relative - SCATTER * smooth(relative.clip(0, 5), SCATTER_CELLS)) / FAINTEST_LUNG
     # The halo is read in a ring 2 to 4 cells outside a first, rough outline.
     nearness = smooth((sharp > 0.15 * edge) & (above_scatter > 1), 2.0)
     ring = (nearness > 0.02) & (nearness < 0.15)
     halo = quantile((relative / edge)[ring], 0.5) if ring.any() else 0.0
     border = np.maximum(float(np.interp(halo, HALOS, BORDERS)) * edge, FAINTEST_BORDER)
     ragged = np.minimum(sharp / border, above_scatter)
-    height: Floats = np.maximum(ragged - SURE, 0) + smooth(clip(ragged, -1, SURE), ROUNDING_CELLS)
+    height: Floats = np.maximum(ragged - SURE, 0) + smooth(ragged.clip(-1, SURE), ROUNDING_CELLS)
     # The lungs stay two regions even where they touch.
     height[:, 1:][right[:, 1:] != right[:, :-1]] = height[:, :-1][right[:, 1:] != right[:, :-1]] = 0
     height[1:][right[1:] != right[:-1]] = height[:-1][right[1:] != right[:-1]] = 0
@@ -160,7 +160,7 @@ def _in_chest(regions: Indices, active: Mask, cores: Labels, on_all_tracers: Mas
 
 def _on_image(plane: Plane, lungs: Labels, sides: Labels, height: Floats) -> Labels:
     """Interpolating the height, not the mask, places the border to within a pixel on any matrix."""
-    height = np.where(lungs > 0, clip(height, 1.01, SURE), np.maximum(height, 0) * (height <= 1))
+    height = np.where(lungs > 0, height.clip(1.01, SURE), np.maximum(height, 0) * (height <= 1))
     signed = plane.interpolated(np.where(sides == Side.RIGHT.value, height, -height))
     labels: Labels = (signed > 1) * np.uint8(Side.RIGHT) + (signed < -1) * np.uint8(Side.LEFT)
     return labels

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from ..errors import AnalysisError
 from ..study import Floats, Mask, View
-from .arrays import Ruler, clip, extent, interpolate, quantile, resample, smooth, span, water, where, widen
+from .arrays import CROSS, Ruler, extent, interpolate, quantile, resample, smooth, span, water, where, widen
 from .grid import Plane
 from .images import Image, Role
 
@@ -119,7 +119,7 @@ def _silhouette(values: Floats) -> Floats:
     # The level whose slab holds the most counts is neither a small hot focus's nor the dim body's.
     slabs = ranked * np.sqrt(ranked) * np.arange(ranked.size)
     level = max(ranked[FEWEST_LUNG_CELLS + slabs[FEWEST_LUNG_CELLS:].argmax()], 1e-3 * ranked[0])
-    regions, count = ndimage.label(values > BRIGHT * level)
+    regions, count = ndimage.label(values > BRIGHT * level, CROSS)
     areas = np.bincount(regions.ravel())
     areas[0] = 0
     hot = np.bincount(regions[values > FOCUS_LEVEL * level], minlength=len(areas)) > 0
@@ -168,7 +168,7 @@ def _fit(perfusion: Floats, ventilation: Floats) -> tuple[Floats, float]:
         solution = np.linalg.solve(weighted @ terms.T + stiffness, pull)
         weight = 1 / (1 + ((target - solution @ terms) / FIT_TOLERANCE) ** 2) ** 2
         step = solution[4:] / max(solution[0] + solution[1], 0.5)
-        shift, turn = shift + clip(step[:2], -2, 2), turn + float(clip(step[2], -0.05, 0.05))
+        shift, turn = shift + step[:2].clip(-2, 2), turn + float(step[2].clip(-0.05, 0.05))
         if np.abs(step * (1, 1, CELLS_PER_SIZE)).max() < SETTLED_CELLS:
             break
     return shift, turn

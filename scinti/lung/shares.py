@@ -5,7 +5,7 @@ import numpy as np
 from ..features.lung import ZONES
 from ..result import Missing, Value
 from ..study import Floats, Mask, Resection, Settings, Side, Tracer, View
-from .arrays import clip, widen
+from .arrays import widen
 from .scan import Lungs, Scan
 
 HALO_CELLS = 3  # Blur carries a lung's counts this far past its border.
@@ -50,7 +50,7 @@ def _zone_counts(scan: Scan, near: Mask, zone_rows: dict[Side, Floats]) -> Float
         if side in zone_rows:
             rows, _, pixels = scan.within(field == side.value)
             # A pixel on a boundary is divided, or a coarse matrix would move counts between zones.
-            above = clip((zone_rows[side][1:-1, None] - rows) / scan.pixel_cells + 0.5, 0, 1)
+            above = np.clip((zone_rows[side][1:-1, None] - rows) / scan.pixel_cells + 0.5, 0, 1)
             counts[index] = np.maximum(np.diff([0, *above @ pixels, pixels.sum()]), 0)
     return counts
 

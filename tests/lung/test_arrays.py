@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 
-from scinti.lung.arrays import bridge, interpolate, smooth, water, where, widen
+from scinti.lung.arrays import bridge, interpolate, interpolate_aligned, smooth, water, where, widen
 
 SHAPES = array_shapes(min_dims=2, max_dims=2, min_side=2, max_side=12)
 IMAGES = arrays(np.float32, SHAPES, elements=st.integers(0, 100))
@@ -23,6 +23,8 @@ def test_smooth_is_a_gaussian_mean_of_the_pixels_that_exist(image, sigma):
 def test_interpolate_is_bilinear(image, places):
     expected = ndimage.map_coordinates(image, places, order=1, mode="nearest")
     assert interpolate(image, *places) == pytest.approx(expected, abs=0.25)
+    crossed = ndimage.map_coordinates(image, np.meshgrid(*places, indexing="ij"), order=1, mode="nearest")
+    assert interpolate_aligned(image, *places) == pytest.approx(crossed, abs=0.01)
 
 
 @given(mask=arrays(bool, SHAPES), reach=st.integers(1, 4))
