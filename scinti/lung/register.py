@@ -23,10 +23,14 @@ CELLS_PER_SIZE = 42  # Size is the root of the lungs' area; this makes cells of 
 MOST_CELLS = 200  # A side of the grid; only scattered activity asks for more.
 STAYING_PUT = 0.5  # What a match loses at a shift of one chest size.
 LONE_WIDTH = 0.7  # An image this much narrower than another may show one lung only.
+LONE_LEVELS = (BRIGHT, 0.25)  # Widths are compared at both, as the lung that only the other shows may be faint.
+LEVELLING_CELLS = 5  # Of the survey: under half a lung's width.
+FAINTEST_LEVELLED = 0.4  # Of the lung level. Anything fainter may be xenon in tissue.
 LONE_REACH = 0.35  # Of the size: less than half the way to its fellow, on which a lone lung would fit as well.
 SAME_POSITION = 0.07  # Of the size. Opposite views that agree this well are taken as simultaneous.
 SHARP = (0.4, 0.4)  # Sigmas in cells that interpolate, and blur no further.
 FIT_ROUNDS, SETTLED_CELLS = 6, 0.05
+LEAST_TURN = 0.01  # Radians. Less moves no part of a lung by 2 mm, and is not worth interpolating again.
 FIT_TOLERANCE = 0.1  # Of the lung level: larger differences between tracers are disease, and lose their weight.
 
 
@@ -75,17 +79,24 @@ def _shifts(silhouettes: Mapping[Role, Floats], size: float) -> dict[Role, Float
     """Of each image from the first."""
     first, *others = silhouettes
     shifts: dict[Role, Floats] = {first: np.zeros(2)}
-    widths = {role: np.count_nonzero((values > BRIGHT).any(axis=0)) for role, values in silhouettes.items()}
+    widths = {role: (values.max(axis=0)[:, None] > LONE_LEVELS).sum(axis=0) for role, values in silhouettes.items()}
     for role in others:
-        narrow, wide = sorted((widths[first], widths[role]))
-        reach = LONE_REACH * size if narrow < LONE_WIDTH * wide else np.inf
-        shift = _best_shift(silhouettes[first] ** 2, silhouettes[role] ** 2, size, reach)
+        narrow, wide = np.sort([widths[first], widths[role]], axis=0)
+        reach = LONE_REACH * size if (narrow < LONE_WIDTH * wide).any() else np.inf
+        shift = _best_shift(_levelled(silhouettes[first]), _levelled(silhouettes[role]), size, reach)
         # The heart's shadow differs between views, and would pull a pair from a dual-head camera out of line.
         opposite = shifts.get((role[0], View.POSTERIOR))
         if opposite is not None and np.hypot(*shift - opposite) < SAME_POSITION * size:
             shift = opposite
         shifts[role] = shift
     return shifts
+
+
+def _levelled(silhouette: Floats) -> Floats:
+    """With a faint lung raised to its fellow's level, or one tracer's brighter lung would be laid on the other's."""
+    levels = ndimage.maximum_filter1d(silhouette.max(axis=0), LEVELLING_CELLS)
+    levelled: Floats = (silhouette / np.maximum(levels, FAINTEST_LEVELLED)) ** 2
+    return levelled
 
 
 def _box(bright: Mask, size: float) -> tuple[Floats, Floats]:
@@ -171,4 +182,4 @@ def _fit(perfusion: Floats, ventilation: Floats) -> tuple[Floats, float]:
         shift, turn = shift + step[:2].clip(-2, 2), turn + float(step[2].clip(-0.05, 0.05))
         if np.abs(step * (1, 1, CELLS_PER_SIZE)).max() < SETTLED_CELLS:
             break
-    return shift, turn
+    return shift, turn if abs(turn) > LEAST_TURN else 0.0

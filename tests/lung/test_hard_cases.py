@@ -71,6 +71,22 @@ def test_a_ventilated_lung_with_no_perfusion_is_the_strongest_mismatch(side, gas
         assert analysis.values[f"{side}_{name}"] > found.values[f"right_{name}"]
 
 
+@pytest.mark.parametrize("perfused", [0, 0.25])
+def test_one_tracers_brighter_lung_is_not_laid_on_the_others(perfused):
+    sick = {"emboli": (Defect("right", perfused),), "airway_defects": (Defect("left", 0.25),), "vasoconstriction": 0}
+    case = simulate(ventilation_nuclide=Nuclide.KR81M, **sick)
+    share_pct = analyse(case.study).values["right_share_pct"]
+    assert share_pct == pytest.approx(case.truth["true_right_share_pct"], abs=2)
+
+
+def test_a_narrow_valley_that_only_ventilation_shows_parts_the_lungs():
+    build = Build(height_mm=310, mediastinum=0.08)
+    case = simulate(build=build, emboli=(Defect("left", 0),), xenon_in_tissue=1.0)
+    values = analyse(case.study).values
+    assert values["right_share_pct"] > 95
+    assert values["left_mismatched_pct"] > 80
+
+
 def test_a_faint_lung_keeps_its_share():
     case = simulate(emboli=(Defect("left", 0.2),))
     analysis = analyse(only(case.study, PERFUSION))
