@@ -1,48 +1,32 @@
 """DICOM nuclear medicine images: frames are sorted by their vectors, never by their position."""
 
 import contextlib
-import io
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pydicom
-from numpy.typing import NDArray
 from pydicom import Dataset, uid
-from pydicom.pixels.utils import pixel_array
 
 from ..errors import InputError
 from ..study import Organ
 from . import dicom_clues
 from .clock import frame_times
-from .dicom_clues import number, text, values
+from .dicom_header import AGAIN, number, open_dataset, text, values
+from .dicom_pixels import plain_pixels, shape_of
 from .scan import NotAnImage, Patient, Phase, Scan, check_size, name_clues
 
 PRODUCER = "scinti"  # The manufacturer of the result screens that we write.
 BODY_PARTS = {Organ.LUNG: "CHEST", Organ.KIDNEY: "ABDOMEN"}
-LONG_VALUE_BYTES = 4096
 _LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless)
 _VECTORS = ("EnergyWindowVector", "DetectorVector", "PhaseVector", "TimeSliceVector")
-_AGAIN = "export it again from the camera"
 
 
 def recognises(head: bytes) -> bool:
     """By the marker after the preamble or, without one, by a first element of group 2 or 8."""
     return head[128:132] == b"DICM" or head[:4] == b"DICM" or (head[:2] in (b"\2\0", b"\10\0") and head[3:4] == b"\0")
-
-
-def open_dataset(source: bytes | Path) -> Dataset:
-    """From a path, long values such as the pixels stay on disk."""
-    if isinstance(source, Path):
-        with source.open("rb") as file:
-            if file.read(4) != b"DICM":
-                return pydicom.dcmread(source, force=True, defer_size=LONG_VALUE_BYTES)
-        source = source.read_bytes()
-    return pydicom.dcmread(io.BytesIO(bytes(128) + source if source[:4] == b"DICM" else source), force=True)
 
 
 def scans(path: Path) -> list[Scan]:
@@ -52,43 +36,9 @@ def scans(path: Path) -> list[Scan]:
     if refusal := _refusal(dataset):
         return [replace(scan, refusal=refusal)]
     try:
-        return _stacks(dataset, scan)
+        return _stacks(dataset, replace(scan, plain=plain_pixels(dataset)))
     except InputError as error:
         return [replace(scan, error=str(error))]
-
-
-def pixels(data: bytes) -> NDArray[Any]:
-    """Every frame in the file's order, as counts."""
-    dataset = open_dataset(data)
-    shape = _shape(dataset)
-    if "TransferSyntaxUID" not in dataset.file_meta:
-        implicit = dataset.original_encoding[0]
-        dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
-    syntax = dataset.file_meta.TransferSyntaxUID
-    if syntax in uid.UncompressedTransferSyntaxes:
-        expected, held = int(np.prod(shape)) * dataset.BitsAllocated // 8, len(dataset.PixelData or b"")
-        if not expected <= held <= expected + 1:
-            cause = "it is truncated" if held < expected else "the header contradicts the pixels"
-            raise InputError(f"the header needs {expected} bytes of pixels but the file has {held}: {cause}; {_AGAIN}")
-    try:
-        stored: NDArray[Any] = pixel_array(dataset, correct_unused_bits=False).reshape(shape)
-    except Exception as error:  # Each decoder has its own.
-        raise InputError(f"its pixels, stored as {syntax.name}, cannot be decoded; export it uncompressed") from error
-    if dataset.BitsStored < dataset.BitsAllocated and stored.max() >> dataset.BitsStored:
-        raise InputError(
-            f"it has values past its {dataset.BitsStored} bits: the header contradicts the pixels; {_AGAIN}"
-        )
-    slope, intercept = _scale(dataset)
-    return stored if (slope, intercept) == (1, 0) else stored * slope + intercept
-
-
-def _scale(dataset: Dataset) -> tuple[float, float]:
-    """Both mappings start from stored values, so only one applies."""
-    rescale = number(dataset, "RescaleSlope") or 1.0, number(dataset, "RescaleIntercept") or 0.0
-    mapping = next(iter(values(dataset, "RealWorldValueMappingSequence")), None)
-    if rescale != (1, 0) or mapping is None:
-        return rescale
-    return number(mapping, "RealWorldValueSlope") or 1.0, number(mapping, "RealWorldValueIntercept") or 0.0
 
 
 def _require_nuclear_medicine(dataset: Dataset) -> None:
@@ -99,7 +49,7 @@ def _require_nuclear_medicine(dataset: Dataset) -> None:
     if text(dataset, "Manufacturer") == PRODUCER:
         raise NotAnImage("a result screen that scinti wrote")
     if not modality and uid.NuclearMedicineImageStorage.startswith(kind or ""):
-        raise InputError(f"the file is truncated or is not DICOM; {_AGAIN}")
+        raise InputError(f"the file is truncated or is not DICOM; {AGAIN}")
     if modality != "NM" or "Rows" not in dataset:
         raise NotAnImage(f"a DICOM {uid.UID(kind).name.removesuffix(' Storage') if kind else modality} object")
 
@@ -182,24 +132,15 @@ def _began(dataset: Dataset, studied: datetime | None) -> datetime | None:
     return began + timedelta(days=1) if began and past_midnight else began
 
 
-def _shape(dataset: Dataset) -> tuple[int, int, int]:
-    rows, columns = number(dataset, "Rows"), number(dataset, "Columns")
-    if rows is None or columns is None or "PixelData" not in dataset:
-        raise InputError(f"the file is truncated, or has no pixels; {_AGAIN}")
-    shape = int(number(dataset, "NumberOfFrames") or 1), int(rows), int(columns)
-    check_size(*shape)
-    return shape
-
-
 def _stacks(dataset: Dataset, scan: Scan) -> list[Scan]:
-    count = _shape(dataset)[0]
+    count = shape_of(dataset)[0]
     if dataset.file_meta.get("TransferSyntaxUID") == uid.JPEGExtended12Bit and number(dataset, "BitsStored") != 8:
         raise InputError("its compression, lossy 12-bit JPEG Extended, cannot be decoded; export it uncompressed")
     windows, heads, phases, slices = (_vector(dataset, keyword, count) for keyword in _VECTORS)
     dynamic = "DYNAMIC" in text(dataset, "ImageType") or bool(values(dataset, "PhaseInformationSequence"))
     dynamic = dynamic or (count > 2 and not values(dataset, "DetectorVector"))
     if values(dataset, "TimeSliceVector") and len(set(zip(windows, heads, phases, slices, strict=True))) < count:
-        raise InputError(f"its frame vectors give two frames the same place; {_AGAIN}")
+        raise InputError(f"its frame vectors give two frames the same place; {AGAIN}")
     stacks: dict[tuple[int, int, int], list[int]] = defaultdict(list)
     for frame in sorted(range(count), key=lambda f: (windows[f], heads[f], phases[f], slices[f])):
         stacks[windows[frame], heads[frame], 0 if dynamic else frame].append(frame)
@@ -238,7 +179,7 @@ def _vector(dataset: Dataset, keyword: str, count: int) -> list[int]:
     if not vector and (count == 1 or not several or (number(dataset, several) or 1) == 1):
         return [1] * count
     if len(vector) != count or min(vector) < 1:
-        raise InputError(f"its {keyword} does not fit its {count} frames; {_AGAIN}")
+        raise InputError(f"its {keyword} does not fit its {count} frames; {AGAIN}")
     return vector
 
 
@@ -272,7 +213,7 @@ def _timing(dataset: Dataset, places: list[tuple[int, int]], stacks: int) -> tup
     # Some cameras count a phase's frames over all heads and windows.
     fits = max(held) <= len(table) and all(table[phase - 1][0] in (n, n * stacks) for phase, n in held.items())
     if not fits or held.total() != len(places) or max(held) - min(held) >= len(held):
-        raise InputError(f"its phase table contradicts its {len(places)} frames; {_AGAIN}")
+        raise InputError(f"its phase table contradicts its {len(places)} frames; {AGAIN}")
     phases = tuple((n, *table[phase - 1][1:]) for phase, n in sorted(held.items()))
     return phases if all(row[1] > 0 for row in phases) else (), 0.0
 

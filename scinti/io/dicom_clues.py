@@ -2,17 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
 from typing import Any
 
 from pydicom import Dataset
-from pydicom.dataelem import RawDataElement, convert_raw_data_element
-from pydicom.multival import ConstrainedList
-from pydicom.tag import Tag
 
 from ..study import PHOTOPEAK_KEV, Nuclide, View
 from . import words
 from .clues import Clue, Rank, angle_clue, nuclide_in, nuclide_of_window
+from .dicom_header import listed, number, text, values
 
 # SNOMED CT codes, and the SNOMED RT codes that they replaced (PS3.16, CID 26, 25 and 18).
 _CODES = {
@@ -35,22 +32,6 @@ _CODES = {
 CODE_WORDS = {code: word for word, codes in _CODES.items() for code in codes.split()}
 GASES = (Nuclide.XE133, Nuclide.KR81M)
 _GE_SUFFIX = {"_E": View.ANTERIOR, "_F": View.POSTERIOR}
-
-
-def values(dataset: Dataset, keyword: str) -> tuple[Any, ...]:
-    """An attribute as a tuple, whether it has none, one or several values or items."""
-    element = dataset.get_item(_tag(keyword))
-    if isinstance(element, RawDataElement):
-        return _decoded(element._replace(value_tell=0), _listed(dataset.original_character_set))
-    return _listed(element and element.value)
-
-
-def text(dataset: Dataset, keyword: str) -> str:
-    return " ".join(map(str, values(dataset, keyword))).strip()
-
-
-def number(dataset: Dataset, keyword: str) -> float | None:
-    return next(map(float, values(dataset, keyword)), None)
 
 
 def by_medcon(dataset: Dataset) -> bool:
@@ -134,21 +115,6 @@ def tracer_clues(dataset: Dataset, nuclide: Nuclide | None, beside_gas: bool) ->
     yield Clue(" ".join(study), "study description", Rank.STUDY)
 
 
-_tag = cache(Tag)
-
-
-@lru_cache(maxsize=512)
-def _decoded(element: RawDataElement, encodings: tuple[str, ...]) -> tuple[Any, ...]:
-    """Decoding takes longer than reading the file, and one camera writes most elements the same every time."""
-    return _listed(convert_raw_data_element(element, encoding=list(encodings)).value)
-
-
-def _listed(value: Any) -> tuple[Any, ...]:
-    if isinstance(value, ConstrainedList | list):
-        return tuple(value)
-    return () if value is None or value == "" else (value,)
-
-
 def _ranges_kev(window: Dataset) -> list[tuple[float, float]]:
     limits = (
         (number(item, "EnergyWindowLowerLimit") or 0, number(item, "EnergyWindowUpperLimit") or 0)
@@ -170,4 +136,4 @@ def _ge_names(dataset: Dataset) -> list[Sequence[Any]]:
         return []
     block = dataset.private_block(0x0011, "GEMS_GENIE_1")
     names = (block[element].value for element in (0x12, 0x30) if element in block)
-    return [name.decode("latin-1").split("\\") if isinstance(name, bytes) else _listed(name) for name in names]
+    return [name.decode("latin-1").split("\\") if isinstance(name, bytes) else listed(name) for name in names]

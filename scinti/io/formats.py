@@ -10,7 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from . import curves, dicom, interfile, matrices
+from . import curves, dicom, dicom_pixels, interfile, matrices
 from .scan import MAX_FILE_BYTES, NotAnImage, Scan, has_role_name
 
 SNIFF_BYTES = 4096
@@ -44,7 +44,7 @@ def pixels(scan: Scan, dtype: str | None) -> NDArray[Any]:
             raise InputError(f"the file is past the limit of {MAX_FILE_BYTES / 1e9:g} GB; export it again")
         data = source.read_bytes()
         if scan.format == "dicom":
-            return dicom.pixels(data)
+            return dicom_pixels.pixels(data, scan.plain)
         if scan.format == "interfile":
             return interfile.pixels(scan.path, data)
         return matrices.pixels(data, scan.format, dtype)

@@ -11,8 +11,8 @@ from pydicom.uid import generate_uid
 from .. import __version__
 from ..study import Organ
 from .atomic import replacing, require_ours
-from .dicom import BODY_PARTS, PRODUCER, open_dataset
-from .dicom_clues import text
+from .dicom import BODY_PARTS, PRODUCER
+from .dicom_header import open_dataset, text
 
 DESCRIPTION = "scinti results, for research"
 SERIES_NUMBER = 9001  # After the camera's own series.

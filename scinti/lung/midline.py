@@ -28,7 +28,7 @@ def straight_midline(chest: Chest) -> Floats:
     roots = [np.sqrt(np.minimum(plane.values / chest.levels[role], 1)) for role, plane in chest.planes.items()]
     # Each tracer counts once, as one that misses a lung shows no valley in either view.
     tracers = [tracer for tracer, _ in chest.planes]
-    weights = np.float32(1) / [tracers.count(tracer) * len(set(tracers)) for tracer in tracers]
+    weights = np.array([1 / tracers.count(tracer) / len(set(tracers)) for tracer in tracers], np.float32)
     depth = np.tensordot(weights, water(smooth(np.array(roots), 1.0)[:, top : bottom + 1]), 1)
     rows = np.arange(len(chest.bright)) - (top + bottom) / 2
     offsets = np.rint(np.outer(SLOPES, rows[top : bottom + 1])).astype(int)
