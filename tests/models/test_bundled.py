@@ -27,7 +27,8 @@ def test_a_bundled_model_is_up_to_date_and_as_the_manual_says(name):
     assert [network.inputs for network in model.networks] == [net.inputs for net in recipe(name).main], stale
     assert card.definitions == DEFINITIONS_VERSION, stale
     assert card.simulated
-    assert f"| `{name}` | `{card.target}` | {card.population} |" in MANUAL.read_text()
+    figures = f"{card.studies:,} | {100 * card.positives / card.studies:.0f} % | {card.auc:.2f}"
+    assert f"| `{name}` | `{card.target}` | {card.population} | {figures}" in MANUAL.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", BUNDLED)
