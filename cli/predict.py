@@ -51,6 +51,9 @@ def _percentage_or_table(reader: str | None) -> float | str | None:
     if reader is None or Path(reader).is_file():
         return reader
     try:
-        return click.FloatRange(0, 100)(reader.removesuffix("%").replace(",", "."))
-    except click.BadParameter:
-        raise click.UsageError(f"--reader is {reader!r}, which is neither a percentage nor a file") from None
+        percentage = float(reader.removesuffix("%").replace(",", "."))
+        return percentage and click.FloatRange(1, 100)(percentage)  # 0.7 would be meant as 70 %.
+    except (ValueError, click.BadParameter):
+        raise click.UsageError(
+            f"--reader is {reader!r}, which is neither a percentage (0, or 1 to 100) nor a file"
+        ) from None

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
     from .models import Model, Prediction
     from .models.prediction import Lung
-    from .predictor import Predictor
+    from .predictor import Predictor, Readers
     from .renal import Comparison
 
 AnyPath = str | PathLike[str]
@@ -54,7 +54,7 @@ def predict(
     *,
     model: "Model | AnyPath | None" = None,
     lung: "Lung" = "either",
-    reader: float | Mapping[str, float] | AnyPath | None = None,
+    reader: "Readers | None" = None,
     **options: Any,
 ) -> list["Prediction"]:
     """One likelihood for each study in these images, results or tables of results.
@@ -125,6 +125,8 @@ def _results(sources: Sequence[Source], predictor: "Predictor | None", options: 
             images.append(source)
     if studies and (unfit := set(options) - {"jobs"}):
         raise InputError(f"{unfit.pop()} is for files; a Study carries its own sizes, times and Settings")
+    if results and (unfit := (set(places) | set(() if images else options)) - {"jobs"}):
+        raise InputError(f"{unfit.pop()} needs the images, not results or a table of them")
     plans = plans_in(images, options, list(places.values())) if images else []
     return [
         *results,

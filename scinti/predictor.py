@@ -6,14 +6,20 @@ import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from .errors import InputError
 from .io import labels, tables
+from .io.joining import as_text
 from .models import Model, Prediction, load_model, predict
 from .models.prediction import Lung
 from .result import Result
 from .study import Side
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Readers: TypeAlias = "float | Mapping[str, float] | pd.DataFrame | str | PathLike[str]"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,17 +35,16 @@ class Predictor:
         cls,
         model: Model | str | PathLike[str] | None,
         lung: Lung,
-        reader: float | Mapping[str, float] | str | PathLike[str] | None,
+        reader: "Readers | None",
     ) -> "Predictor":
         loaded = model if model is None or isinstance(model, Model) else load_model(str(model))
         made = cls(model=loaded, model_digest=hashlib.sha256(pickle.dumps(loaded)).hexdigest(), lung=lung)
-        if isinstance(reader, str | PathLike):
-            reader = _read_readers(Path(reader), lung)
-        if isinstance(reader, Mapping):
-            return replace(made, readers_pct=reader)
-        if reader and not 1 <= reader <= 100:  # 0.7 would be meant as 70 %.
-            raise InputError(f"the reader's likelihood is {reader:g}, but must be a percentage: 0, or from 1 to 100")
-        return replace(made, reader_pct=reader)
+        if isinstance(reader, str | PathLike) or hasattr(reader, "columns"):
+            return replace(made, readers_pct=_read_readers(as_text(reader, "the readers' table"), lung))
+        if reader is not None and hasattr(reader, "items"):  # A mapping, or a Series.
+            given = {study: _percentage(pct) for study, pct in reader.items() if not math.isnan(pct)}
+            return replace(made, readers_pct=given)
+        return replace(made, reader_pct=None if reader is None else _percentage(reader))
 
     def __call__(self, result: Result) -> Prediction:
         return predict(result, model=self.model, lung=self.lung, reader_pct=self._reader(result.study))
@@ -66,9 +71,15 @@ class Predictor:
         return self.readers_pct.get(study, self.reader_pct)
 
 
-def _read_readers(path: Path, lung: Lung) -> dict[str, float]:
+def _percentage(reader: float) -> float:
+    if reader and not 1 <= reader <= 100:  # 0.7 would be meant as 70 %.
+        raise InputError(f"the reader's likelihood is {reader:g}, but must be a percentage: 0, or from 1 to 100")
+    return float(reader)
+
+
+def _read_readers(table: "pd.DataFrame", lung: Lung) -> dict[str, float]:
     """Each study's percentage; the mean, where several readers gave one."""
-    table = tables.read_table(path)
+    path = table.attrs["name"]
     table = table.rename(columns=lambda heading: f"{heading}_pct" if heading.endswith("reader") else heading)
     side = None if lung == "either" else Side[lung.upper()]
     readers = labels.readers(table, side)

@@ -10,7 +10,7 @@ from .renal import CAPTOPRIL_INPUTS
 ABSENT = "–"
 # Without the side. A name that ends in `?` is shown only where it has a value.
 HEADLINE: Mapping[str | None, tuple[str, ...]] = {
-    "lung": ("share_pct", "upper_share_pct", "middle_share_pct", "lower_share_pct", *SCOTT_INPUTS),
+    "lung": ("share_pct", "upper_share_pct", "middle_share_pct", "lower_share_pct", *SCOTT_INPUTS, "predicted_fev1?"),
     "kidney": (*CAPTOPRIL_INPUTS, "half_time_min", "ptt_min", "grade", "furosemide_half_time_min?"),
 }
 _DECIMALS = {"%": 1, "min": 1, "s": 0, "mm": 0, "cm": 1, "cm²": 0}

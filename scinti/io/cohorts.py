@@ -1,7 +1,9 @@
 """Reads a cohort: a table of features, joined to its labels."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,10 +19,16 @@ from ..study import Side
 from .joining import Table, as_text, headings, joined
 from .labels import Outcomes, binary, embolism_outcomes, listed, plain_outcomes, readers
 from .results import FIELDS, results_in
-from .tables import NO_VALUE, column, column_name
+from .tables import NO_VALUE, column, column_name, numbers
 
 if TYPE_CHECKING:
     import pandas as pd
+
+HIGHEST_RATING = 10  # Readers also grade from 1 to 5, or to 10.
+_PATIENT = ("patient", "patient_id")  # The second is the key file's heading.
+_ABOUT = re.compile(
+    r"(right_|left_)?(embolism|stenosis|embolus_size|chronic|reader_.*|true_.*)|patient(_id)?|simulated"
+)
 
 
 def read_cohort(
@@ -38,7 +46,10 @@ def read_cohort(
 ) -> Cohort:
     """`label` is the outcome's column, if not the recipe's usual one."""
     table, label = as_text(source), label and column_name(label)
-    inputs = headings(table, inputs, but=[label or "", "patient", *FIELDS])
+    matched, rows, notes = joined(table, labels)
+    # A pattern must not reach an outcome, nor a feature that no study has.
+    unfit = [name for name in rows if name not in table or _ABOUT.fullmatch(name) or rows[name].isin(NO_VALUE).all()]
+    inputs = headings(rows, inputs, but=[label or "", *FIELDS, *unfit])
     if label in inputs:
         raise InputError(f"{label} is the label, so it cannot also be an input")
     recipe = recipes.recipe(recipe_name, label=label, inputs=inputs, hidden=hidden)
@@ -47,20 +58,33 @@ def read_cohort(
         raise InputError(
             f"{table.attrs['name']} has none of the {recipe.name} recipe's inputs: {listed(recipe.inputs)}"
         )
-    matched, rows, notes = joined(table, labels)
     everything = source if isinstance(source, list | tuple) else results_in(table, readable)
-    results = [everything[k] for k in matched]
+    results = _with_columns([everything[k] for k in matched], rows, [name for name in inputs if name not in table])
     if twice := [study for study, n in Counter(result.study for result in results).items() if n > 1]:
         raise InputError(f"more than one study is called {listed(twice)}; rename them, and join them under `patient`")
     outcomes = _outcomes(rows, recipe, label, positive, negative)
     sides = {f"{side}_{recipe.target}": side for side in Side}
+    estimates = {target: readers(rows, sides.get(target)) for target in outcomes}
+    for by_reader in estimates.values():
+        for name in [name for name, given in by_reader.items() if not (given > HIGHEST_RATING / 100).any()]:
+            notes.append(f"Left out {name}: it never passes {HIGHEST_RATING}, so it is no percentage; use roc on it.")
+            del by_reader[name]
     truth = Truth(
         outcomes=outcomes,
         patients=_patients(rows),
-        readers={target: readers(rows, sides.get(target)) for target in outcomes},
+        readers=estimates,
         groups=np.array(_groups(results, rows, group)) if group else None,
     )
     return assemble(results, truth, recipe, simulated=simulated or _simulated(results, rows), notes=notes)
+
+
+def _with_columns(results: Sequence[Result], rows: "pd.DataFrame", names: Sequence[str]) -> list[Result]:
+    """With inputs that the labels hold, such as age."""
+    given = {name: [None if np.isnan(value) else float(value) for value in numbers(rows, name)] for name in names}
+    return [
+        replace(result, features={**result.features, **{name: values[k] for name, values in given.items()}})
+        for k, result in enumerate(results)
+    ]
 
 
 def _outcomes(
@@ -69,15 +93,18 @@ def _outcomes(
     by_lung = recipe.of_embolism and all(f"{side}_{recipe.target}" in rows for side in Side)
     if not label and recipe.target not in rows:
         if by_lung:
-            return embolism_outcomes(rows, None)
+            return embolism_outcomes(rows, None, positive, negative)
         raise InputError(f"{rows.attrs['name']} has no column {recipe.target!r}; give --labels FILE or --label COLUMN")
     given = binary(rows, label or recipe.target, positive, negative)
-    return embolism_outcomes(rows, given) if recipe.of_embolism else {recipe.target: plain_outcomes(given)}
+    if recipe.of_embolism:
+        return embolism_outcomes(rows, given, positive, negative, label or recipe.target)
+    return {recipe.target: plain_outcomes(given)}
 
 
 def _patients(labels: "pd.DataFrame") -> np.ndarray:
     """A number for each patient. A study that names none is a patient of its own."""
-    names = [name.casefold() for name in labels["patient"]] if "patient" in labels else [""] * len(labels)
+    cells = next((labels[heading] for heading in _PATIENT if heading in labels), [""] * len(labels))
+    names = [name.casefold() for name in cells]
     first: dict[str, int] = {}
     return np.array([k if name in NO_VALUE else first.setdefault(name, k) for k, name in enumerate(names)], np.intp)
 

@@ -37,7 +37,7 @@ class Hints:
     def parse(cls, given: Mapping[str, Any]) -> "Hints":
         """From text or plain values; blanks are left out."""
         if unknown := set(given) - set(_PARSERS):
-            raise InputError(f"there is no option {unknown.pop()!r}; the options are {', '.join(_PARSERS)}")
+            raise InputError(f"there is no option {unknown.pop()!r}; those for reading are {', '.join(_PARSERS)}")
         parsed = {}
         for name, value in given.items():
             text = " ".join(map(str, value)) if isinstance(value, tuple | list) else str(value).strip()

@@ -27,7 +27,9 @@ def as_text(source: Table, name: str = "the table") -> "pd.DataFrame":
 
     if isinstance(source, str | os.PathLike):
         return as_table(os.fspath(source))
-    frame = source if isinstance(source, pd.DataFrame) else pd.DataFrame([flat(result.to_dict()) for result in source])
+    frame = source if isinstance(source, pd.DataFrame) else pd.DataFrame([result.to_dict() for result in source])
+    if {"features", "flags"} <= set(frame.columns):  # As in JSON.
+        frame = pd.DataFrame(map(flat, frame.to_dict("records")), index=frame.index)
     table = frame.reset_index(drop=frame.index.name in (None, *frame.columns))
     table.index += 1
     table = table.astype(object).where(table.notna(), "").map(lambda cell: str(cell).strip())

@@ -63,11 +63,20 @@ def plain_outcomes(labels: Floats) -> Outcomes:
     return np.select([labels == 1, labels == 0], [Outcome.POSITIVE, Outcome.NEGATIVE], Outcome.UNKNOWN).astype(np.int8)
 
 
-def embolism_outcomes(table: "pd.DataFrame", either: Floats | None) -> dict[str, Outcomes]:
+def embolism_outcomes(
+    table: "pd.DataFrame",
+    either: Floats | None,
+    positive: str | None = None,
+    negative: str | None = None,
+    label: str = "embolism",
+) -> dict[str, Outcomes]:
     """The outcome under `embolism` and, if the table names the lung, under `right_embolism` and `left_embolism`."""
     sided = either is None or all(f"{side}_embolism" in table for side in Side)
-    sides = {side: binary(table, f"{side}_embolism") for side in Side} if sided else {}
-    whole = _outcomes(table, "", _either(table, either, *sides.values()))
+    sides = {side: _of_lung(table, f"{side}_embolism", positive, negative) for side in Side} if sided else {}
+    if sides and either is not None:  # Many fill in the side only where there is an embolus.
+        clear = (either == 0) & np.isnan(list(sides.values())).all(axis=0)
+        sides = {side: np.where(clear, 0.0, labels) for side, labels in sides.items()}
+    whole = _outcomes(table, "", _either(table, label, either, *sides.values()))
     lungs = {side: _outcomes(table, f"{side}_", labels) for side, labels in sides.items()}
     if lungs:
         worse = np.maximum(*lungs.values())
@@ -99,7 +108,13 @@ def readers(table: "pd.DataFrame", side: Side | None = None) -> dict[str, Floats
     return found
 
 
-def _either(table: "pd.DataFrame", given: Floats | None, *sides: Floats) -> Floats:
+def _of_lung(table: "pd.DataFrame", heading: str, positive: str | None, negative: str | None) -> Floats:
+    """In 0 and 1, or else in the words of the study's own label."""
+    usual = set(map(_token, column(table, heading))) <= YES | NO | NO_VALUE | BLANK_OR_NO
+    return binary(table, heading) if usual else binary(table, heading, positive, negative)
+
+
+def _either(table: "pd.DataFrame", label: str, given: Floats | None, *sides: Floats) -> Floats:
     implied = np.full(len(table), np.nan)
     if sides:
         implied = np.where((sides[0] == 1) | (sides[1] == 1), 1.0, np.maximum(*sides))
@@ -107,7 +122,8 @@ def _either(table: "pd.DataFrame", given: Floats | None, *sides: Floats) -> Floa
         return implied
     if (clash := np.abs(given - implied) == 1).any():
         rows = listed(table.index[clash])
-        raise InputError(f"{_name(table)}, row {rows}: embolism contradicts right_ and left_embolism; correct one")
+        remedy = "correct one" if label == "embolism" else "for another outcome than embolism, use --recipe custom"
+        raise InputError(f"{_name(table)}, row {rows}: {label} contradicts right_ and left_embolism; {remedy}")
     return np.where(np.isnan(given), implied, given)
 
 

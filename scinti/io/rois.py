@@ -14,6 +14,7 @@ from .atomic import replacing
 from .scan import MAX_SIDE_PX, stem
 
 SUFFIX, IMAGE_SUFFIX = ".nii.gz", "-image.nii.gz"
+SPECK_SHARE = 0.02  # Of the largest piece with the same label.
 MARK, IMAGE_MARK = b"scinti", b"scinti image of"
 
 
@@ -59,7 +60,19 @@ def read_for(study: Study, paths: Mapping[str, Path]) -> dict[str, Labels]:
         signature = _description(_image_of(path))
         if signature.startswith(IMAGE_MARK) and not any(checksum in signature for checksum in own):
             raise InputError(f"{path}: these outlines were drawn on other images; give this study's own --rois folder")
-    return {name: read(path) for name, path in paths.items()}
+    return {name: _without_specks(read(path)) if is_edited(path) else read(path) for name, path in paths.items()}
+
+
+def _without_specks(labels: Labels) -> Labels:
+    """A stray click in an editor would become the far end of an organ."""
+    from scipy import ndimage
+
+    kept = labels.copy()
+    for side in Side:
+        pieces, _ = ndimage.label(labels == side, np.ones((3, 3)))
+        areas = np.bincount(pieces.ravel())
+        kept[(pieces > 0) & (areas[pieces] < SPECK_SHARE * areas[1:].max(initial=0))] = 0
+    return kept
 
 
 def _image_of(path: Path) -> Path:
@@ -104,4 +117,7 @@ def read(path: Path) -> Labels:
         raise InputError(f"{path.name}: not a readable NIfTI file; save it again from the editor") from error
     if labels is None or not np.isin(labels, [0, *Side]).all():
         raise InputError(f"{path.name}: not one plane of labels; use 1 for the patient's right, 2 for the left")
-    return labels.astype(np.uint8)
+    # A tool that stores an axis backwards moves the origin to its far end.
+    steps, origin = np.diag(image.affine)[1::-1], image.affine[1::-1, 3]
+    backwards = (steps > 0) & np.isclose(origin, -steps * (np.array(labels.shape) - 1), atol=0.01)
+    return np.flip(labels, tuple(np.flatnonzero(backwards))).astype(np.uint8)

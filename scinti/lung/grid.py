@@ -23,11 +23,18 @@ class Plane:
     cell_mm: float
     centre_mm: Floats  # Of the grid, from the centre of the image.
     turn: float = 0.0  # Radians.
+    stretch: float = 1.0  # Of a cell's height on this image: over 1 where the patient had breathed in further.
+
+    @cached_property
+    def cell_pixels(self) -> tuple[float, float]:
+        """A cell's height and width."""
+        height_mm, width_mm = self.image.spacing_mm
+        return self.stretch * self.cell_mm / height_mm, self.cell_mm / width_mm
 
     @cached_property
     def sigma_pixels(self) -> list[float]:
         """Of the smoothing in `values`, down and across."""
-        return [math.hypot(SMOOTHING_CELLS * self.cell_mm / mm, PIXEL_SIGMA) for mm in self.image.spacing_mm]
+        return [math.hypot(SMOOTHING_CELLS * pixels, PIXEL_SIGMA) for pixels in self.cell_pixels]
 
     @cached_property
     def values(self) -> Floats:
@@ -40,8 +47,7 @@ class Plane:
 
     @cached_property
     def unturned(self) -> Floats:
-        steps = (self.cell_mm / mm for mm in self.image.spacing_mm)
-        return resample(self.image.counts, map(Ruler, self._centre, steps, self.shape), self.sigma_pixels)
+        return resample(self.image.counts, map(Ruler, self._centre, self.cell_pixels, self.shape), self.sigma_pixels)
 
     def to_grid(self, labels: Labels) -> Labels:
         """Each cell takes its nearest pixel's label."""
@@ -63,15 +69,15 @@ class Plane:
 
     def on_image(self, rows: Floats | Indices, columns: Floats | Indices) -> tuple[Floats, Floats]:
         """The rows and columns on the image of these cells."""
-        (height, width), centre = self.image.spacing_mm, self._centre
+        (height, width), centre = self.cell_pixels, self._centre
         down, across = _turned(_from_middle(rows, self.shape[0]), _from_middle(columns, self.shape[1]), self.turn)
-        return down * (self.cell_mm / height) + centre[0], across * (self.cell_mm / width) + centre[1]
+        return down * height + centre[0], across * width + centre[1]
 
     def on_grid(self, rows: Indices, columns: Indices) -> tuple[Floats, Floats]:
         """The rows and columns on the grid of these pixels."""
-        (height, width), centre = self.image.spacing_mm, self._centre
-        down = (rows.astype(np.float32) - centre[0]) * (height / self.cell_mm)
-        across = (columns.astype(np.float32) - centre[1]) * (width / self.cell_mm)
+        (height, width), centre = self.cell_pixels, self._centre
+        down = (rows.astype(np.float32) - centre[0]) / height
+        across = (columns.astype(np.float32) - centre[1]) / width
         down, across = _turned(down, across, -self.turn)
         return down + (self.shape[0] - 1) / 2, across + (self.shape[1] - 1) / 2
 

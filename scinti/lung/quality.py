@@ -26,6 +26,7 @@ OVERHANG = 0.02  # Of perfusion's counts. Below the ventilated lungs they may be
 # A stomach is a round peak of about this radius, where a base would taper. The further it lies below the right base,
 # in heights of that lung, the lower the peak that raises doubt, in lung levels.
 STOMACH_CELLS, STOMACH_DEPTHS, STOMACH_PEAKS = 8, (-0.05, 0.15, 0.45), (0.7, 0.3, 0.12)
+BREATH_NOTED, BREATH_DOUBTFUL = 0.04, 0.09  # Of the lungs' height: about 1 and 2 cm.
 SCALE_TOLERANCE = 0.12  # Under the smallest step between a camera's zooms.
 
 
@@ -127,6 +128,7 @@ def differ_in_scale(perfusion: Scan, ventilation: Scan) -> bool:
     if len(perfusion.pixels) < len(Side) or len(ventilation.pixels) < len(Side):
         return False
     ratios = np.log([extent(ventilation.cells, axis) / extent(perfusion.cells, axis) for axis in (0, 1)])
+    ratios[0] += np.log(ventilation.plane.stretch)
     return bool((ratios > SCALE_TOLERANCE).all() or (ratios < -SCALE_TOLERANCE).all())
 
 
@@ -139,6 +141,11 @@ def pair_flags(perfusion: Scan, ventilation: Scan, quotient: QuotientMap | None)
             "ventilation and perfusion differ much in outline; check the outlines, the patient and the pixel sizes"
         )
         yield Flag("outlines_disagree", message, review=True)
+    if quotient and (stretch := abs(ventilation.plane.stretch - 1)) > BREATH_NOTED:
+        taller = "ventilation" if ventilation.plane.stretch > 1 else "perfusion"
+        message = f"the lungs are {100 * stretch:.0f} % taller on {taller}, and were matched as for a deeper breath"
+        doubtful = stretch > BREATH_DOUBTFUL
+        yield Flag("breath_differs", message + "; check the bases" * doubtful, review=doubtful)
     if quotient and None in (perfusion.image.source.pixel_mm, ventilation.image.source.pixel_mm):
         yield Flag("same_zoom_assumed", "with no pixel size, ventilation and perfusion were taken to share one zoom")
     if quotient and quotient.hot_spots.any():

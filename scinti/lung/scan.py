@@ -81,7 +81,7 @@ class Scan:
     @property
     def pixel_cells(self) -> float:
         """The height of a pixel."""
-        return self.image.spacing_mm[0] / self.plane.cell_mm
+        return 1 / self.plane.cell_pixels[0]
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,13 +61,14 @@ def _shape(scan: Scan, side: Side, apex_row: float) -> Shape:
     cell_mm, outward = scan.plane.cell_mm, 1 if side is SIDES_FROM_BEHIND[1] else -1
     midline = scan.automatic.midline.take(round(row), mode="clip")
     down, across = _longest_axis(scan, side)
+    down, row_mm = down * scan.plane.stretch, cell_mm * scan.plane.stretch  # Each image keeps its own lengths.
     return Shape(
         area_mm2=len(rows) * math.prod(scan.image.spacing_mm),
         axis_mm=math.hypot(down, across) * cell_mm + sum(scan.image.spacing_mm) / 4,  # Centres fall short of the ends.
         axis_angle_deg=math.degrees(math.atan2(outward * across, down)),
-        centroid_y_mm=float(row - apex_row) * cell_mm,
+        centroid_y_mm=float(row - apex_row) * row_mm,
         centroid_x_mm=float(outward * (column - midline)) * cell_mm,
-        count_centroid_y_mm=float(rows @ (counts + 1e-12) / (counts + 1e-12).sum() - apex_row) * cell_mm,
+        count_centroid_y_mm=float(rows @ (counts + 1e-12) / (counts + 1e-12).sum() - apex_row) * row_mm,
     )
 
 

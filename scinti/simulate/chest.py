@@ -3,14 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from ..study import Acquisition, Floats, Labels, Nuclide, Side, Study, Tracer
 from .camera import Camera, project, sample, transmission
 from .case import Case
 from .chest_anatomy import Anatomy, Build, grow
-from .chest_spec import ChestSpec, Defect, random_spec
+from .chest_spec import Breath, ChestSpec, Defect, random_spec
 
-__all__ = ["Build", "ChestSpec", "Defect", "random_case", "simulate"]
+__all__ = ["Breath", "Build", "ChestSpec", "Defect", "random_case", "simulate"]
 
 # Effective coefficients of soft tissue: water's, less the scatter that the energy window accepts.
 MU_PER_CM = {Nuclide.TC99M: 0.135, Nuclide.XE133: 0.165, Nuclide.KR81M: 0.125}
@@ -49,7 +50,8 @@ def simulate(spec: ChestSpec, rng: np.random.Generator, name: str = "chest") -> 
         emitted = {side: in_lungs[tracer] * lung * reaching for side, lung in lungs.items()}
         elsewhere = _elsewhere(spec, anatomy, density, tracer) * in_lungs[tracer].sum() * reaching
         projection = project(sum(emitted.values(), elsewhere), anatomy.voxel_mm, view, camera)
-        expected = sample(projection, anatomy.voxel_mm, view, camera, shift_mm)
+        breath = None if perfusion else spec.breath
+        expected = sample(_breathed(projection, anatomy, breath), anatomy.voxel_mm, view, camera, shift_mm)
         total = spec.perfusion_counts if perfusion else spec.ventilation_counts
         acquisitions.append(
             Acquisition(
@@ -61,7 +63,7 @@ def simulate(spec: ChestSpec, rng: np.random.Generator, name: str = "chest") -> 
                 nuclide=nuclide,
             )
         )
-        thickness = [lungs[side].sum(axis=1) * anatomy.voxel_mm for side in Side]
+        thickness = [_breathed(lungs[side].sum(axis=1) * anatomy.voxel_mm, anatomy, breath) for side in Side]
         outlines[f"{tracer}-{view}"] = _outline(
             [sample(t, anatomy.voxel_mm, view, camera, shift_mm) for t in thickness], spec, anatomy.voxel_mm
         )
@@ -108,6 +110,19 @@ def _elsewhere(spec: ChestSpec, anatomy: Anatomy, density: Floats, tracer: Trace
             blob = anatomy.blob(place, (tall * scale, deep * scale, wide * scale))
             activity += blob * (amount * share / blob.sum())
     return activity
+
+
+def _breathed(image: Floats, anatomy: Anatomy, breath: Breath | None) -> Floats:
+    """A projection with the bases lowered and the apices in place. Its counts spread, and their sum stays."""
+    if breath is None:
+        return image
+    down, _, right = (axis.ravel() for axis in anatomy.axes)
+    descent = np.interp(right, (-0.3, 0.3), (breath.left, breath.right)) * down.clip(0, 1)[:, None] ** breath.basal
+    rows = np.arange(len(down))[:, None] - descent / (down[1] - down[0])
+    columns = (len(right) - 1) / 2 + right / (right[1] - right[0]) / (1 + breath.widening)
+    moved = ndimage.map_coordinates(image, np.broadcast_arrays(rows, columns), order=1)
+    spread: Floats = moved * np.gradient(rows, axis=0) / (1 + breath.widening)
+    return spread
 
 
 def _ventilation_camera(spec: ChestSpec) -> Camera:

@@ -24,6 +24,16 @@ class Defect:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Breath:
+    """How much further the patient has breathed in for ventilation than for perfusion."""
+
+    right: float = 0.0  # That base's descent, over the lungs' height.
+    left: float = 0.0
+    basal: float = 1.0  # Descent grows from the apex to this power: 1 stretches evenly, more stretches the bases.
+    widening: float = 0.0  # Of the chest, over its width.
+
+
+@dataclass(frozen=True, kw_only=True)
 class ChestSpec:
     """The defaults are a healthy adult, imaged as Scott's patients were."""
 
@@ -53,6 +63,7 @@ class ChestSpec:
     ventilation_counts: float = 200_000
     position_mm: tuple[float, float] = (0.0, 0.0)  # Down and to the patient's right of the field's centre.
     movement_mm: tuple[float, float] = (0.0, 0.0)  # Of ventilation from perfusion.
+    breath: Breath | None = None
 
     @property
     def traits(self) -> list[str]:
@@ -112,7 +123,14 @@ def random_spec(rng: np.random.Generator) -> ChestSpec:
         ventilation_counts=between(60e3, 260e3),
         position_mm=(rng.normal(0, 0.025 * field_mm), rng.normal(0, 0.02 * field_mm)),
         movement_mm=(rng.normal(0, 7), rng.normal(0, 7)),
+        breath=_random_breath(rng) if chance(0.6) else None,
     )
+
+
+def _random_breath(rng: np.random.Generator) -> Breath:
+    descent = rng.normal(0.015, 0.05)
+    right, left = descent * rng.uniform(0.8, 1.2, 2)
+    return Breath(right=right, left=left, basal=rng.uniform(1, 2.5), widening=descent * rng.uniform(0, 0.3))
 
 
 def _random_build(rng: np.random.Generator, scale: float) -> Build:

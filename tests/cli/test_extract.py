@@ -139,6 +139,20 @@ def test_rois_come_back_unchanged_or_corrected_and_corrections_are_never_overwri
     assert [roi for roi, about in corrected["provenance"]["rois"].items() if about["edited"]] == [name]
 
 
+def test_a_stray_click_or_a_reoriented_roi_file_changes_nothing(rows, samples, tmp_path):
+    (first,) = rows("extract", samples / "vq-normal", "--save-rois", tmp_path)
+    path = tmp_path / "vq-normal" / "perfusion-posterior.nii.gz"
+    image = nibabel.load(path)
+    labels = np.asarray(image.dataobj)[:, :, None].copy()
+    labels[3, 3] = 1
+    nibabel.save(nibabel.as_closest_canonical(nibabel.Nifti1Image(labels, image.affine)), path)
+    assert rows("extract", samples / "vq-normal", "--rois", tmp_path)[0]["features"] == first["features"]
+
+
+def test_the_summary_shows_the_predicted_fev1(run, samples):
+    assert "FEV1" in run("extract", samples / "vq-normal", "--fev1", 2, "--resect", "left", "--format", "table").stdout
+
+
 def test_saved_curves_give_the_same_features(rows, samples, tmp_path):
     (first,) = rows("extract", samples / "renogram-captopril", "--save-curves", tmp_path)
     (again,) = rows("extract", tmp_path / "renogram-captopril.csv")

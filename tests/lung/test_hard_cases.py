@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from scinti.lung import analyse
 from scinti.simulate.camera import Camera
-from scinti.simulate.chest import Build, Defect, random_case
+from scinti.simulate.chest import Breath, Build, Defect, random_case
 from scinti.study import Nuclide, Side, View
 from tests.lung.chests import (
     PERFUSION,
@@ -85,6 +85,20 @@ def test_a_narrow_valley_that_only_ventilation_shows_parts_the_lungs():
     values = analyse(case.study).values
     assert values["right_share_pct"] > 95
     assert values["left_mismatched_pct"] > 80
+
+
+@pytest.mark.parametrize(("descent", "review"), [(0.06, False), (-0.06, False), (0.14, True)])
+def test_another_depth_of_breath_is_no_mismatch(descent, review):
+    analysis = analyse(simulate(breath=Breath(right=descent, left=descent)).study)
+    assert max(analysis.values[f"{side}_mismatched_pct"] for side in Side) < 1
+    assert (codes(analysis), bool(doubts(analysis))) == ({"breath_differs"}, review)
+    assert analysis.values["right_area_ratio"] == pytest.approx(1 / (1 - descent), abs=0.06)
+
+
+def test_two_lost_bases_are_not_taken_for_a_shallow_breath():
+    analysis = analyse(simulate(emboli=(Defect("right-lower", 0), Defect("left-lower", 0))).study)
+    assert min(analysis.values[f"{side}_lower_mismatched_pct"] for side in Side) > 70
+    assert "breath_differs" not in codes(analysis)
 
 
 def test_a_faint_lung_keeps_its_share():

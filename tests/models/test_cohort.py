@@ -201,3 +201,35 @@ def test_test_cases_cannot_reach_the_scaling_or_the_imputation():
     altered = table.assign(a=table.a + 100 * test)
     training = [next(scaled_folds(c, c.recipe.main[0], [(~test, test)]))[0][0] for c in map(custom, (table, altered))]
     np.testing.assert_array_equal(*training)
+
+
+def test_the_key_files_patient_id_keeps_patients_together():
+    table = tables.binormal(30)
+    cohort = custom(table.assign(patient_id=np.arange(30) % 15))
+    assert len(set(cohort.truth.patients)) == 15
+
+
+def test_sides_left_blank_beside_no_embolism_are_negative_but_a_lone_blank_is_unknown():
+    table = sheet(right_embolism=["", "", ""], left_embolism=["", "0", "1"])
+    outcomes = embolism_outcomes(table, np.array([0.0, 0.0, 1.0]))
+    assert outcomes["right_embolism"].tolist() == [Outcome.NEGATIVE, Outcome.UNKNOWN, Outcome.UNKNOWN]
+
+
+def test_the_lungs_may_use_the_labels_words():
+    table = sheet(right_embolism=["PE", "no PE"], left_embolism=["0", "0"])
+    assert embolism_outcomes(table, None, "PE")["right_embolism"].tolist() == [Outcome.POSITIVE, Outcome.NEGATIVE]
+
+
+def test_a_pattern_takes_no_outcome_or_empty_column_and_a_name_may_be_in_the_labels():
+    table = tables.binormal(30)
+    features = table[["study"]].assign(right_a=table.a, right_empty=NAN, right_embolism=table.ill)
+    labels = table[["study", "ill"]].assign(age=np.arange(30), right_note=1)[::-1]
+    cohort = read_cohort(features, labels, "custom", label="ill", inputs=["right_*", "age"])
+    assert cohort.recipe.inputs == ("right_a", "age")
+    assert cohort.values[:, 1].tolist() == list(range(30))
+
+
+def test_a_rating_is_not_taken_for_a_percentage():
+    cohort = custom(tables.binormal(30).assign(reader_a=np.arange(30) % 5 + 1, reader_b=np.arange(30) * 3))
+    assert list(cohort.truth.readers["ill"]) == ["reader_b"]
+    assert any("reader_a" in note for note in cohort.notes)
