@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from .options import NEW_FOLDER, chosen_format, guard_inputs, output_options
-from .study_options import PATH, clinical_options, reading_options, single_threaded
+from .study_options import PATH, clinical_options, reading_options, rois_option, single_threaded
 
 
 @click.command(short_help="Compare a baseline renogram with one after captopril.")
@@ -14,6 +14,7 @@ from .study_options import PATH, clinical_options, reading_options, single_threa
 @click.argument("captopril", type=PATH, required=False)
 @click.option("--studies", type=PATH, help="Where a table's study names are: a folder, or the output of extract.")
 @click.option("--report", type=NEW_FOLDER, help="Write an HTML page for each pair.")
+@rois_option
 @output_options
 @reading_options
 @clinical_options

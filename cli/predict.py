@@ -54,6 +54,4 @@ def _percentage_or_table(reader: str | None) -> float | str | None:
         percentage = float(reader.removesuffix("%").replace(",", "."))
         return percentage and click.FloatRange(1, 100)(percentage)  # 0.7 would be meant as 70 %.
     except (ValueError, click.BadParameter):
-        raise click.UsageError(
-            f"--reader is {reader!r}, which is neither a percentage (0, or 1 to 100) nor a file"
-        ) from None
+        raise click.UsageError(f"--reader is {reader!r}: neither a percentage (0, or 1 to 100) nor a file") from None

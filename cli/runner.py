@@ -15,6 +15,7 @@ from scinti import batch
 from scinti.errors import InputError
 from scinti.features import BY_ORGAN
 from scinti.io import formats, key_file, output, results
+from scinti.io.hints import given
 from scinti.io.survey import Survey
 from scinti.journal import journal_of
 from scinti.result import Status
@@ -38,9 +39,9 @@ def run(paths: Sequence[Path], options: dict[str, Any], predictor: "Predictor | 
     if keys and target and keys.resolve() == target.resolve():
         raise click.UsageError("the key file must be apart from the output")
     tables = [path for path in paths if predictor and formats.is_result_table(path)]
-    if tables and (any(vars(folders).values()) or keys):
-        raise click.UsageError(f"{tables[0]} is a table; reports, ROIs, curves and key files need the images")
     images = [path for path in paths if path not in tables]
+    if tables and (unfit := given({**vars(folders), "key_file": keys, **({} if images else options)})):
+        raise click.UsageError(f"{tables[0]} is a table; --{next(iter(unfit)).replace('_', '-')} needs the images")
     found = surveyed(images, options, [folder for folder in vars(folders).values() if folder], jobs)
     guard_inputs([target, keys], [options["manifest"], *tables, *found.inputs])
     known = [

@@ -35,10 +35,11 @@ clinical_options = together(
     click.option("--weight-kg", type=float, help="Likewise."),
     click.option("--age-years", type=float, help="Likewise."),
 )
+rois_option = click.option("--rois", type=FOLDER, help="Take corrected outlines from a folder that --save-rois wrote.")
 batch_options = together(
     click.option("--report", type=NEW_FOLDER, help="Write an HTML page for each study, and an index."),
     click.option("--save-rois", type=NEW_FOLDER, help="Write the outlines as NIfTI label maps."),
-    click.option("--rois", type=FOLDER, help="Take corrected outlines from a folder that --save-rois wrote."),
+    rois_option,
     click.option("--save-curves", type=NEW_FOLDER, help="Write each renogram's curves as CSV."),
     click.option("--dicom-out", type=NEW_FOLDER, help="Write each result screen as DICOM, into its source study."),
     click.option("--key-file", type=NEW_FILE, help="Write a CSV table from study names to patient identifiers."),

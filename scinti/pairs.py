@@ -9,6 +9,7 @@ from . import renal
 from .api import Source, plans_in
 from .errors import InputError
 from .io import formats, tables
+from .io.hints import given
 from .io.plan import Plan
 from .io.results import read_results
 from .io.scan import Patient
@@ -36,12 +37,14 @@ def read(path: Path, *, by_name: bool) -> list[tuple[Any, Any]]:
     table = tables.read_table(path)
     pairs = list(zip(*(tables.column(table, role) for role in ROLES), strict=True))
     if not pairs or not all(map(all, pairs)):
-        raise InputError(f"{path}: every row needs both a baseline and a captopril study; fill them in")
+        where = "".join(f", row {row}" for row, pair in zip(table.index, pairs, strict=True) if not all(pair))
+        raise InputError(f"{path}{where}: every row needs both a baseline and a captopril study; fill them in")
     return pairs if by_name else [(path.parent / before, path.parent / after) for before, after in pairs]
 
 
 def finder(studies: Path | None, options: Mapping[str, Any]) -> Callable[[Source], Found]:
     """Looks up a name in `studies`; without that, takes the one study at a path. A miss is a failed result."""
+    rois = Path(options["rois"]) if options.get("rois") else None
     everything = _held(studies, options) if studies else []
     known = {each.study if isinstance(each, Result) else each.name: each for each in everything}
 
@@ -58,7 +61,7 @@ def finder(studies: Path | None, options: Mapping[str, Any]) -> Callable[[Source
             return Found(Findings(Result(study=str(source), organ=None, error=str(error))))
         if isinstance(held[0], Result):
             return Found(Findings(held[0]))
-        return Found(examine(held[0]), held[0].items[0].scan.patient if isinstance(held[0], Plan) else None)
+        return Found(examine(held[0], rois), held[0].items[0].scan.patient if isinstance(held[0], Plan) else None)
 
     return find
 
@@ -84,4 +87,8 @@ def flat(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _held(path: Path, options: Mapping[str, Any]) -> Sequence[Result | Plan]:
-    return read_results(path) if formats.is_result_table(path) else plans_in([path], options)
+    if not formats.is_result_table(path):
+        return plans_in([path], {name: value for name, value in options.items() if name != "rois"})
+    if unfit := given(options):
+        raise InputError(f"{path} is a table; --{next(iter(unfit)).replace('_', '-')} needs the images")
+    return read_results(path)

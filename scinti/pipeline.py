@@ -1,7 +1,7 @@
 """One study, from its files or arrays to its result."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -58,11 +58,15 @@ def _analyse(study: Study, roi_files: Mapping[str, Path]) -> Analysis:
 def _analyse_curves(plan: Plan) -> Analysis:
     from . import renal
 
-    columns = curves.read(plan.used[0].scan.path)
+    columns, doubts = curves.read(plan.used[0].scan.path)
     try:
-        return renal.analyse_curves(renal.Curves.from_columns(columns), settings_of(plan))
+        analysis = renal.analyse_curves(renal.Curves.from_columns(columns), settings_of(plan))
     except InputError as error:
         raise InputError(f"{plan.used[0].label}: {error}") from None
+    if lost := [code for code in doubts if code not in {flag.code for flag in analysis.flags if flag.review}]:
+        doubt = Flag("marked_for_review", f"These curves are from images that were doubted: {', '.join(lost)}.", True)
+        return replace(analysis, flags=(doubt, *analysis.flags))
+    return analysis
 
 
 def _files(origin: Mapping[str, Any]) -> str:

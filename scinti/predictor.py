@@ -89,4 +89,4 @@ def _read_readers(table: "pd.DataFrame", lung: Lung) -> dict[str, float]:
     if studies.duplicated().any():
         raise InputError(f"{path}: {labels.listed(studies[studies.duplicated()])} has more than one row; keep one")
     given = ([p for p in row if not math.isnan(p)] for row in zip(*readers.values(), strict=True))
-    return {study: 100 * sum(row) / len(row) for study, row in zip(studies, given, strict=True) if row}
+    return {study: round(100 * sum(row) / len(row), 9) for study, row in zip(studies, given, strict=True) if row}

@@ -69,7 +69,7 @@ def _saved(findings: Findings, task: Task) -> Outcome:
         written += rois.write(folders.save_rois / result.study, analysis.rois, findings.study)
     if findings.study and folders.save_curves and (found := getattr(analysis, "curves", None)):
         written.append(folders.save_curves / f"{result.study}.csv")
-        curves.write(written[-1], found.to_columns())
+        curves.write(written[-1], found.to_columns(), (flag.code for flag in result.flags if flag.review))
     if folders.report or folders.dicom_out:
         from . import report
 

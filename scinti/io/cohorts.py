@@ -26,9 +26,7 @@ if TYPE_CHECKING:
 
 HIGHEST_RATING = 10  # Readers also grade from 1 to 5, or to 10.
 _PATIENT = ("patient", "patient_id")  # The second is the key file's heading.
-_ABOUT = re.compile(
-    r"(right_|left_)?(embolism|stenosis|embolus_size|chronic|reader_.*|true_.*)|patient(_id)?|simulated"
-)
+_ABOUT = re.compile(r"(right_|left_)?(embolism|stenosis|embolus_size|chronic|reader_.*|true_.*)|simulated")
 
 
 def read_cohort(
@@ -49,7 +47,7 @@ def read_cohort(
     matched, rows, notes = joined(table, labels)
     # A pattern must not reach an outcome, nor a feature that no study has.
     unfit = [name for name in rows if name not in table or _ABOUT.fullmatch(name) or rows[name].isin(NO_VALUE).all()]
-    inputs = headings(rows, inputs, but=[label or "", *FIELDS, *unfit])
+    inputs = headings(rows, inputs, but=[label or "", *FIELDS, *_PATIENT, *unfit])
     if label in inputs:
         raise InputError(f"{label} is the label, so it cannot also be an input")
     recipe = recipes.recipe(recipe_name, label=label, inputs=inputs, hidden=hidden)

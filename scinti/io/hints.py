@@ -1,5 +1,6 @@
 """What the user tells us about files: options for all of them, and a manifest file by file."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -56,6 +57,11 @@ class Hints:
 NO_HINTS = Hints()
 
 
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that were set."""
+    return {name: value for name, value in options.items() if value is not None and value is not False}
+
+
 @dataclass(frozen=True)
 class Manifest:
     files: Mapping[Path, Sequence[Hints]] = field(default_factory=dict)  # A file of several images may have a row each.
@@ -67,6 +73,9 @@ class Manifest:
         table = tables.read_table(path)
         if "file" not in table and "study" not in table:
             raise InputError(f"{path}: a manifest needs a column `file`; `scinti inspect --format csv` writes one")
+        for heading in (heading for heading in table.columns if heading not in _PARSERS):
+            if meant := next((name for name in _PARSERS if name.startswith(f"{heading}_")), None):
+                logging.getLogger("scinti").warning("%s: the column %s is not used; is it %s?", path, heading, meant)
         places = [path.parent, Path(), *(root for root in roots if root.is_dir())]
         files, studies = defaultdict(list), {}
         for number, row in table.to_dict("index").items():

@@ -14,6 +14,7 @@ from .walk import natural
 MIN_FRAME_FILES = 12  # More single images in one series than any static protocol takes.
 MAX_GAP_S = 300.0  # Time to void between two parts. Captopril needs an hour.
 MAX_FLOW_S = 300.0  # A flow phase is shorter than this, and a whole renogram longer.
+FLOW_FRAME_S = 6.0  # Frames shorter than this follow a bolus, not a diuretic.
 CLOCK_STEP_S = 1.0  # Acquisition times are often whole seconds.
 ASSUMED = Verdict(View.POSTERIOR, "anatomy")
 
@@ -79,7 +80,8 @@ def _continues(run: Sequence[Item], item: Item, files: int) -> bool:
             and files <= 2 * len({i.view.value for i in (*run, item)})
             and last.seconds <= MAX_FLOW_S
         )
-    new_flow_phase = item.scan.phases and last.scan.phases and item.scan.phases[0][1] < last.scan.phases[-1][1] / 2
+    longest_s = min(FLOW_FRAME_S, last.scan.phases[-1][1] / 2) if last.scan.phases else 0
+    new_flow_phase = item.scan.phases and item.scan.phases[0][1] < longest_s
     return gap <= MAX_GAP_S and not new_flow_phase and (gap >= -CLOCK_STEP_S or last.seconds <= MAX_FLOW_S)
 
 

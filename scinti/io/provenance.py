@@ -9,7 +9,7 @@ from ..features import DEFINITIONS_VERSION
 from ..study import Settings, Study
 from . import formats, rois
 from .clock import format_frames, frame_times
-from .hints import Hints
+from .hints import Hints, given
 from .plan import Plan
 
 
@@ -21,7 +21,7 @@ def of(source: Plan | Study, roi_files: dict[str, Path]) -> dict[str, Any]:
 
 def _of_arrays(study: Study) -> dict[str, Any]:
     tracers = sorted({acquisition.tracer for acquisition in study.acquisitions})
-    return {"camera": None, "files": [], "hashes": [], "settings": _given(asdict(study.settings)), "tracers": tracers}
+    return {"camera": None, "files": [], "hashes": [], "settings": given(asdict(study.settings)), "tracers": tracers}
 
 
 def _of_plan(plan: Plan) -> dict[str, Any]:
@@ -30,7 +30,7 @@ def _of_plan(plan: Plan) -> dict[str, Any]:
     files |= {str(Path(i.label).with_name(i.scan.data_path.name)): i.scan.data_path for i in items if i.scan.data_path}
     settings = _told(plan.options)
     for item in plan.items:
-        settings |= _given(item.row.settings)
+        settings |= given(item.row.settings)
     images = [
         {"file": item.label, "view": item.view.value, "tracer": item.tracer.value, **_told(item.row)}
         for item in plan.used
@@ -45,10 +45,6 @@ def _of_plan(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _given(values: Any) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None and value is not False}
-
-
 def _told(hints: Hints) -> dict[str, Any]:
     told = {
         "organ": hints.organ,
@@ -60,4 +56,4 @@ def _told(hints: Hints) -> dict[str, Any]:
         "flip": hints.flip,
         "transpose": hints.transpose,
     }
-    return {name: value for name, value in told.items() if value} | _given(asdict(Settings(**hints.settings)))
+    return {name: value for name, value in told.items() if value} | given(asdict(Settings(**hints.settings)))

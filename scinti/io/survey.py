@@ -1,6 +1,7 @@
 """From paths to planned studies, reading headers only."""
 
 import hashlib
+import logging
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from . import formats
 from .grouping import group
 from .hints import NO_HINTS, Hints, Manifest
 from .item import Item, identify
+from .labels import listed
 from .naming import named
 from .plan import Plan, grouped
 from .scan import NotAnImage, Scan
@@ -38,7 +40,7 @@ def survey(
     leave: Collection[Path] = (),
     jobs: int | None = 1,
 ) -> Survey:
-    """Find the studies in these files and folders, without looking into `leave`."""
+    """Find the studies in these files and folders, but for the results in the folders `leave`."""
     if absent := next((path for path in paths if not path.exists()), None):
         raise InputError(f"{absent}: there is no such file or folder; check the path")
     if len(paths) == 1 and paths[0].name.upper() == "DICOMDIR" and paths[0].is_file():
@@ -63,6 +65,8 @@ def survey(
             error = f"it is {skipped.pop(path)}; give a planar lung scan or renogram"
             items.append(Item(scan=Scan(path=path, format="unknown", error=error), root=path))
     plans = named(group(items, options))
+    if strays := rows.studies.keys() - {plan.name for plan in plans}:
+        logging.getLogger("scinti").warning("%s: no study is called %s", manifest, listed(sorted(strays)))
     return Survey([_with_options(plan, options, rows) for plan in plans], skipped, inputs)
 
 

@@ -51,9 +51,12 @@ def _lung_flags(lungs: Lungs, values: Mapping[str, Value]) -> Iterator[Flag]:
     if len(lungs.masks) < len(Side):
         return
     # Free pertechnetate would pass for perfusion, and swallowed aerosol for mismatch.
+    apex, base = span(lungs.masks[Side.RIGHT], 0)
+    # Ventilation may have been stretched down to meet perfusion's stomach.
+    height = (base - apex) * min(scan.plane.stretch for scan in lungs.scans.values())
     for tracer in Tracer.PERFUSION, Tracer.VENTILATION:
         scan = lungs.clearest(tracer)
-        if scan and _holds_stomach(scan, span(lungs.masks[Side.RIGHT], 0)):
+        if scan and _holds_stomach(scan, apex, apex + height):
             message = f"the left {tracer} outline ends in a round focus below the right lung; check for the stomach"
             yield Flag("may_include_stomach", message, review=True)
     if (levels := lungs.midline_levels) and (min(levels) > UNCLEAR_MIDLINE or max(levels) > NO_MIDLINE):
@@ -62,8 +65,8 @@ def _lung_flags(lungs: Lungs, values: Mapping[str, Value]) -> Iterator[Flag]:
         yield Flag("may_be_kidneys", "the organs are small and far apart; check that they are lungs", review=True)
 
 
-def _holds_stomach(scan: Scan, right_rows: tuple[int, int]) -> bool:
-    apex, base = right_rows
+def _holds_stomach(scan: Scan, apex: float, base: float) -> bool:
+    """The rows are the right lung's."""
     depth = (np.arange(len(scan.cells)) - base) / (base - apex + 1)
     peaks = (scan.relative - bridge(scan.relative, STOMACH_CELLS)) * (scan.cells == Side.LEFT.value)
     return bool((peaks.max(axis=1) > np.interp(depth, STOMACH_DEPTHS, STOMACH_PEAKS, left=np.inf)).any())

@@ -10,7 +10,8 @@ from scipy import ndimage
 
 from ..errors import AnalysisError
 from ..study import Floats, Mask, Tracer, View
-from .arrays import CROSS, Ruler, extent, interpolate, quantile, resample, smooth, span, water, where, widen
+from .arrays import CROSS, Ruler, extent, quantile, resample, span, water, widen
+from .fit import fit
 from .grid import Plane
 from .images import Image, Role
 
@@ -29,12 +30,6 @@ FAINTEST_LEVELLED = 0.4  # Of the lung level. Anything fainter may be xenon in t
 LONE_REACH = 0.35  # Of the size: less than half the way to its fellow, on which a lone lung would fit as well.
 SAME_POSITION = 0.07  # Of the size. Opposite views that agree this well are taken as simultaneous.
 SHARP = (0.4, 0.4)  # Sigmas in cells that interpolate, and blur no further.
-SETTLED_CELLS = 0.05
-LEAST_TURN = 0.01  # Radians. Less moves no part of a lung by 2 mm, and is not worth interpolating again.
-# Of the lungs' height. Less is the fit's own scatter between tracers; more is beyond a deep breath.
-LEAST_STRETCH, MOST_STRETCH = 0.015, 0.2
-# Of the lung level, round by round: larger differences between tracers are disease, and lose their weight.
-FIT_TOLERANCES = (0.1, 0.1, 0.07, 0.06, 0.06, 0.06)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +67,7 @@ def find_chest(images: Mapping[Role, Image]) -> Chest:
     levels = {role: _level(plane.values, bright) for role, plane in planes.items()}
     if pair := paired_roles(planes):
         fixed, moving = (np.minimum(planes[role].values / levels[role], FOCUS_LEVEL) for role in pair)
-        shift, turn, stretch = _fit(fixed, moving)
+        shift, turn, stretch = fit(fixed, moving)
         for role, plane in planes.items():
             if role[0] is Tracer.VENTILATION:
                 planes[role] = replace(plane, stretch=stretch)
@@ -161,35 +156,3 @@ def _best_shift(fixed: Floats, moving: Floats, size: float, reach: float) -> Flo
     # The top of a parabola through the three nearest shifts.
     within = [min(max((c - a) / 2 / max(2 * b - a - c, 1e-9), -1), 1) for a, b, c in peaks]
     return np.array([down[row] + within[0], across[column] + within[1]], dtype=float)
-
-
-def _fit(perfusion: Floats, ventilation: Floats) -> tuple[Floats, float, float]:
-    """Ventilation's remaining shift, turn and stretch, by Gauss–Newton steps on the cells where the tracers agree."""
-    layers = np.stack([ventilation, smooth(ventilation, 4.0), *np.gradient(smooth(ventilation, 1.0))])
-    rows, columns = (2 * at for at in where((np.maximum(layers[1], perfusion) > 0.15)[::2, ::2]))
-    middle = (np.array(perfusion.shape) - 1) / 2
-    target, down, across = perfusion[rows, columns], rows - middle[0], columns - middle[1]
-    moves = np.zeros(4)  # Down, across, turn, and stretch beyond 1.
-    weight = np.where(target > 0.6 * ventilation[rows, columns], 1.0, 0.05)
-    # Weak priors, which matter only where little lung is left to fit.
-    stiffness = np.array([1e-6, 1e-2, 1e-2, 1e3, 1e-2, 1e-2, 20.0, 20.0])
-    longest = np.array([2, 2, 0.05, 0.05])
-    for tolerance in FIT_TOLERANCES:
-        at = rows + moves[0] - moves[2] * across + moves[3] * down, columns + moves[1] + moves[2] * down
-        value, haze, slope_down, slope_across = interpolate(layers, *at)
-        # The tracers also differ in scatter, in background and in their gradient from apex to base.
-        looks = value, haze, np.ones_like(value), value * down
-        slopes = slope_down, slope_across, slope_across * down - slope_down * across, slope_down * down
-        terms = np.array([*looks, *slopes])
-        weighted = terms * weight
-        pull = weighted @ target
-        pull[6:] -= stiffness[6:] * moves[2:]
-        solution = np.linalg.solve(weighted @ terms.T + np.diag(stiffness), pull)
-        weight = 1 / (1 + ((target - solution @ terms) / tolerance) ** 2) ** 2
-        step = solution[4:] / max(solution[0] + solution[1], 0.5)
-        moves += step.clip(-longest, longest)
-        moves[3] = min(max(moves[3], -MOST_STRETCH), MOST_STRETCH)
-        if np.abs(step * (1, 1, CELLS_PER_SIZE, CELLS_PER_SIZE / 2)).max() < SETTLED_CELLS:
-            break
-    turn, stretch = moves[2:].tolist()
-    return moves[:2], turn if abs(turn) > LEAST_TURN else 0.0, 1 + stretch * (abs(stretch) > LEAST_STRETCH)

@@ -19,7 +19,7 @@ from .gain import QUICK_S, gain_in
 from .parameters import measure
 from .regions import BLOOD_S, RING_MM, Filling, Regions, find_bladder, regions_around
 from .sampling import sample
-from .scene import Scene, set_scene
+from .scene import Scene, blank_flags, set_scene
 from .series import Series
 from .uptake import UPTAKE_S
 
@@ -54,10 +54,11 @@ class RenalAnalysis(Analysis):
 
 def analyse_curves(curves: Curves, settings: Settings = Settings()) -> RenalAnalysis:  # noqa: B008 (it is frozen)
     """The features of curves that are already corrected for background and decay."""
+    frames, curves = len(curves.start_s), curves.recorded()
     measured = measure(curves, settings)
     return RenalAnalysis(
         values=measured.values,
-        flags=measured.flags,
+        flags=(*blank_flags(frames - len(curves.start_s)), *measured.flags),
         rois={},
         curves=curves,
         time_zero_s=measured.time_zero_s,
@@ -137,7 +138,8 @@ def _draw(
         kidneys = outlines.find_kidneys(series, body, quick)
         if not kidneys:
             raise AnalysisError(
-                "nothing takes up tracer as a kidney does; check that this is a renogram, or outline them with --rois"
+                "nothing takes up tracer as a kidney does; if this continues a renogram, join the two in a manifest, "
+                "or else outline the kidneys with --rois"
             )
         flags += anatomy.outline_flags(series, body, quick, kidneys)
     found = {}

@@ -23,6 +23,9 @@ MAX_LENGTH_WIDTHS = 0.56  # A longer organ is two fused kidneys, or no kidney.
 MAX_BREADTH_WIDTHS = 0.32
 TOUCHING_WIDTHS = 0.05  # The spine keeps two native kidneys farther apart than this.
 CONVERGING_WIDTHS = 0.12  # This near, lower poles that point inwards are a horseshoe kidney's.
+ISTHMUS_S, ISTHMUS_BLUR_MM = (70.0, 200.0), 6.0  # The aorta has faded, and the ureters have hardly filled.
+ISTHMUS_LENGTHS = 0.3  # This far above and below a band lies plain tissue.
+ISTHMUS_SHARE, ISTHMUS_SIGNIFICANCE = 0.1, 4.0  # Of the kidneys' counts; and of the noise.
 STRAY_SHARE = {1: 0.04, 2: 0.15}  # Of the clearest kidney's gain; less if a kidney is yet to be found.
 CONFIRMING_SIGNIFICANCE = 3.0  # Enough at a place that is already known.
 ARRIVING_S = (-15.0, 10.0)
@@ -96,7 +99,7 @@ def outline_flags(series: Series, body: Body, quick: Gain, kidneys: Mapping[Side
     if _takes_up_elsewhere(series, body, quick, kidneys):
         message = "Tracer is also taken up outside the outlines, as by an ectopic or transplanted kidney."
         yield Flag("uptake_elsewhere", message, review=True)
-    if len(kidneys) == 2 and _fused(body, kidneys):
+    if len(kidneys) == 2 and (_fused(body, kidneys) or _bridged(series, body, kidneys)):
         yield Flag("fused_kidneys", "The kidneys meet at the midline, as in a horseshoe kidney.", review=True)
     if len(kidneys) == 1:
         yield from _absence_flags(series, body, *next(iter(kidneys.items())))
@@ -107,6 +110,20 @@ def _fused(body: Body, kidneys: Mapping[Side, Mask]) -> bool:
     gap_widths = body.grid.distance_mm(one, CONVERGING_WIDTHS * body.width_mm)[other].min() / body.width_mm
     inwards = (np.cov(np.nonzero(mask)[0], np.abs(body.off_centre[mask]), bias=True)[0, 1] < 0 for mask in (one, other))
     return bool(gap_widths < TOUCHING_WIDTHS or (gap_widths < CONVERGING_WIDTHS and all(inwards)))
+
+
+def _bridged(series: Series, body: Body, kidneys: Mapping[Side, Mask]) -> bool:
+    """Whether a band of uptake runs between the lower poles. From behind, the spine dims it."""
+    grid, both = body.grid, np.any(list(kidneys.values()), axis=0)
+    image = grid.blur(series.image(ISTHMUS_S), ISTHMUS_BLUR_MM)
+    (level_mm, _), (length_mm, _) = grid.centre(both), max(map(grid.axes_mm, kidneys.values()))
+    first, last = sorted(round(grid.centre(kidney)[1] / grid.pixel_mm[1]) for kidney in kidneys.values())
+    dimmest, below = image[:, first : last + 1].min(axis=1), (grid.down_mm.ravel() - level_mm) / length_mm
+    beside = [np.interp(below + step, below, dimmest) for step in (-ISTHMUS_LENGTHS, ISTHMUS_LENGTHS)]
+    ridge = (dimmest - np.maximum(*beside)) * ((below > 0) & (below < 0.75))
+    noise = np.sqrt(grid.blur_variance(series.variance(ISTHMUS_S), ISTHMUS_BLUR_MM)[:, (first + last) // 2])
+    least = ISTHMUS_SHARE * (np.median(image[both]) - np.minimum(*beside))
+    return bool((ridge > np.maximum(least, ISTHMUS_SIGNIFICANCE * noise)).any())
 
 
 def _takes_up_elsewhere(series: Series, body: Body, quick: Gain, kidneys: Mapping[Side, Mask]) -> bool:

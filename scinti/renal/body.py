@@ -16,6 +16,7 @@ ARRIVED_SHARE = 0.5  # Of the soft tissue's highest level.
 # First frames that rise less than this, and stay below this share of the highest level, show an earlier dose.
 STEADY_RISE, RESIDUE_SHARE = 1.15, 0.8
 BLANK_SHARE = 0.1  # No kidneys clear the soft tissue this far.
+WHOLE_FRAME_SHARE = 0.96  # Of the rate in the frame before. The whole field empties more slowly.
 BODY_WINDOW_S = (20.0, 240.0)  # After arrival: the soft tissue has filled, and the bladder has not.
 BODY_BLUR_MM = 8.0
 AIR_SHARE = 0.06  # Of the bright organs. Scatter beside the body stays below it.
@@ -67,7 +68,10 @@ def arrival(series: Series) -> tuple[float, Mask]:
     first = int(np.argmax(spread - floor >= ARRIVED_SHARE * (spread.max() - floor)))
     blank = spread < BLANK_SHARE * spread.max()
     blank[:first] = False
-    if blank[-1]:  # The camera was stopped, and perhaps part of the way through a frame.
+    # The camera may have been stopped part of the way through a frame, which then keeps its nominal length.
+    before, last = rates[~blank][-2:].sum(axis=(1, 2))[[0, -1]]
+    noise = np.sqrt(2 * before * series.per_second[~blank][-1] * series.dispersion)
+    if blank[-1] or last < WHOLE_FRAME_SHARE * before - 3 * noise:
         blank[np.flatnonzero(~blank)[-1]] = True
     return float(series.clock.start_s[first]), ~blank
 

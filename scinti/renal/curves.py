@@ -55,6 +55,12 @@ class Curves:
     def of(self, side: Side) -> KidneyCurves:
         return self.right if side is Side.RIGHT else self.left
 
+    def recorded(self) -> "Curves":
+        """Without the rows, once tracer has arrived, in which both kidneys are exactly zero: those are a pause."""
+        both = np.abs(self.right.kidney) + np.abs(self.left.kidney)
+        kept = (both > 0) | ~np.logical_or.accumulate(both > both.max() / 2)
+        return self if kept.all() else self.from_columns({name: c[kept] for name, c in self.to_columns().items()})
+
     def to_columns(self) -> dict[str, Floats]:
         columns = {"start_s": self.start_s, "duration_s": self.duration_s}
         columns |= {column: getattr(self.of(side), part) for column, (side, part) in _KIDNEY_COLUMNS.items()}

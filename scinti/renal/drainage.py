@@ -148,8 +148,9 @@ class Renogram:
             return Missing("the curve does not fall to half within the study")
         crossing = [below[0], below[0] - 1]
         half_s = float(np.interp(smooth[peak] / 2, smooth[crossing], later[crossing]))
-        if not self.clock.covers((later[peak], half_s)):
-            return Missing("the curve falls to half during a pause between frames")
+        near_s = min(MINUTE_S, half_s - later[peak])
+        if not all(map(self.clock.covers, ((later[peak], later[peak] + near_s), (half_s - near_s, half_s)))):
+            return Missing("the curve peaks, or falls to half, during a pause between frames")
         return (half_s - float(later[peak])) / MINUTE_S
 
 

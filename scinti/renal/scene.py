@@ -23,8 +23,12 @@ class Scene:
 
     def flags(self, *, sized: bool) -> Iterator[Flag]:
         yield from motion.flags(self.shifts_mm, self.body, sized=sized)
-        if self.blank_frames:
-            yield Flag("blank_frames", f"Frames that are blank or cut short count as a pause: {self.blank_frames}.")
+        yield from blank_flags(self.blank_frames)
+
+
+def blank_flags(count: int) -> Iterator[Flag]:
+    if count:
+        yield Flag("blank_frames", f"Frames that are blank or cut short count as a pause: {count}.")
 
 
 def set_scene(posterior: Series, anterior: Series | None, heart: Mask | None) -> Scene:

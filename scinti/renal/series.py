@@ -92,9 +92,10 @@ class Series:
 def _dispersion(counts: Floats, duration_s: Floats) -> float:
     """From how each frame differs from the mean of its neighbours, in blocks that are wider than any smoothing."""
     even = np.flatnonzero(np.isclose(duration_s[:-2], duration_s[1:-1]) & np.isclose(duration_s[1:-1], duration_s[2:]))
+    even = even[np.cumsum(duration_s)[even] > duration_s.sum() / 2]  # Earlier, the bolus would pass for noise.
     rows, columns = (blocks(size, min(size, NOISE_BLOCKS)) for size in counts.shape[1:])
     estimates = []
-    for frame in even[len(even) // 2 :][:: max(1, len(even) // 10)]:
+    for frame in even[:: max(1, len(even) // 5)]:
         before, now, after = rows @ counts[frame : frame + 3] @ columns.T
         poisson = before + 4 * now + after
         if (lit := poisson > poisson.mean()).any():

@@ -1,6 +1,8 @@
 import csv
 import io
 
+import nibabel
+
 import scinti
 from scinti.io.dicom_writer import write_study
 
@@ -31,3 +33,15 @@ def test_two_patients_ask_for_review(samples, renogram, tmp_path):
     assert scinti.compare(*(samples / name for name in NAMES)).status == "ok"
     mixed = scinti.compare(samples / NAMES[0], tmp_path)
     assert (mixed.status, mixed.flags[0].code) == ("review", "patients_differ")
+
+
+def test_corrected_outlines_are_compared(run, rows, samples, tmp_path):
+    paths = [samples / name for name in NAMES]
+    run("extract", *paths, "--save-rois", tmp_path)
+    image = nibabel.load(path := tmp_path / NAMES[1] / "kidneys.nii.gz")
+    nibabel.save(nibabel.Nifti1Image((image.get_fdata() == 1).astype("uint8"), image.affine), path)
+    (row,) = rows("compare", *paths, "--rois", tmp_path)
+    assert {c["side"]: c["captopril"] for c in row["changes"] if c["feature"] == "function_pct"} == {
+        "right": 100,
+        "left": 0,
+    }

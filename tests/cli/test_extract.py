@@ -189,3 +189,31 @@ def test_simulate_is_seeded_and_keeps_off_a_full_folder(run, tmp_path):
     labels = list(csv.DictReader((tmp_path / "a/labels.csv").open()))
     assert [row["study"] for row in labels] == [study.name for study in scinti.load(tmp_path / "a")]
     assert run("simulate", "kidney", tmp_path / "a").exit_code == 1
+
+
+def test_an_output_folder_that_holds_scans_keeps_them_in_the_run(rows, samples, tmp_path):
+    for name in ("vq-normal", "renogram-baseline"):
+        shutil.copytree(samples / name, tmp_path / "2024" / name)
+    folders = [word for option in ("--save-rois", "--save-curves") for word in (option, tmp_path / "2024")]
+    for _ in range(2):
+        assert [row["study"] for row in rows("extract", tmp_path, *folders)] == [
+            "2024/renogram-baseline",
+            "2024/vq-normal",
+        ]
+
+
+def test_saved_curves_keep_a_doubt_and_never_replace_the_users_own(run, rows, samples, tmp_path):
+    manifest, curves = tmp_path / "manifest.csv", tmp_path / "curves"
+    manifest.write_text(f"file,flip\n{samples / 'renogram-captopril' / 'renogram.dcm'},horizontal\n")
+    call = "extract", samples / "renogram-captopril", "--manifest", manifest, "--save-curves", curves
+    assert rows(*call)[0]["status"] == rows("extract", curves)[0]["status"] == "review"
+    (curves / "renogram-captopril.csv").write_text("start_s,duration_s,right_kidney_cps,left_kidney_cps\n")
+    assert "will not replace" in run(*call).stderr
+
+
+def test_what_a_manifest_says_in_vain_is_reported(run, samples, tmp_path, caplog):
+    (manifest := tmp_path / "manifest.csv").write_text("study,left_pat,right_pat_min\nabsent,3,4\n")
+    run("extract", samples / "renogram-baseline", "--manifest", manifest, "-o", tmp_path / "features.csv")
+    assert "is it left_pat_min" in caplog.text
+    assert "no study is called absent" in caplog.text
+    assert run("predict", tmp_path / "features.csv", "--manifest", manifest).exit_code == 2

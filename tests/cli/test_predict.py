@@ -67,3 +67,15 @@ def test_python_takes_a_data_frame_and_explains_an_array_or_a_fraction(vq):
         scinti.extract(vq.acquisitions[0].counts)
     with pytest.raises(scinti.InputError, match="percentage"):
         scinti.predict(vq, reader=0.7)
+
+
+def test_python_takes_readers_and_json_as_pandas_holds_them(vq):
+    results = scinti.extract(vq)
+    name, likelihood_pct = vq.name, scinti.predict(results)[0].likelihood_pct
+    for reader in (pd.Series({name: 60}), pd.DataFrame({"study": [name], "reader_a": [60]})):
+        (prediction,) = scinti.predict(pd.DataFrame([results[0].to_dict()]), reader=reader)
+        assert prediction.consult_pct == pytest.approx((likelihood_pct + 60) / 2, abs=0.01)
+    with pytest.raises(scinti.InputError, match="percentage"):
+        scinti.predict(results, reader={name: 0.6})
+    with pytest.raises(scinti.InputError, match="report needs the images"):
+        scinti.predict(results, report="report")

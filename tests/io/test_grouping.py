@@ -136,6 +136,14 @@ def test_a_second_injection_is_a_second_renogram(tmp_path, times):
     assert [study.name for study in scinti.load(tmp_path)] == ["p/baseline", "p/captopril"]
 
 
+@pytest.mark.parametrize(("frame_s", "studies"), [(15, 1), (2, 2)])
+def test_shorter_frames_continue_a_renogram_unless_they_are_a_flow_phase(tmp_path, frame_s, studies):
+    for seed, (seconds, time) in enumerate([(60, "090000"), (frame_s, "092030")]):
+        part = dicom(image(seed, tracer="mag3", durations=[seconds] * 20), AcquisitionTime=time)
+        save(part, tmp_path / f"{seed}.dcm")
+    assert len(scinti.load(tmp_path)) == studies
+
+
 @pytest.mark.parametrize(("view", "usable"), [("posterior", True), ("anterior", False)])
 def test_a_renogram_with_no_view_is_posterior_only_if_the_anatomy_agrees(tmp_path, renogram, view, usable):
     path = save(bare(renogram.find(view), SeriesDescription="Renogram"), tmp_path / "a.dcm")

@@ -98,7 +98,7 @@ def test_another_depth_of_breath_is_no_mismatch(descent, review):
 def test_two_lost_bases_are_not_taken_for_a_shallow_breath():
     analysis = analyse(simulate(emboli=(Defect("right-lower", 0), Defect("left-lower", 0))).study)
     assert min(analysis.values[f"{side}_lower_mismatched_pct"] for side in Side) > 70
-    assert "breath_differs" not in codes(analysis)
+    assert max(analysis.values[f"{side}_upper_mismatched_pct"] for side in Side) < 20
 
 
 def test_a_faint_lung_keeps_its_share():

@@ -226,7 +226,7 @@ def test_a_pattern_takes_no_outcome_or_empty_column_and_a_name_may_be_in_the_lab
     labels = table[["study", "ill"]].assign(age=np.arange(30), right_note=1)[::-1]
     cohort = read_cohort(features, labels, "custom", label="ill", inputs=["right_*", "age"])
     assert cohort.recipe.inputs == ("right_a", "age")
-    assert cohort.values[:, 1].tolist() == list(range(30))
+    assert cohort.inputs["age"].tolist() == list(range(30))
 
 
 def test_a_rating_is_not_taken_for_a_percentage():

@@ -149,3 +149,12 @@ def test_the_other_regions_lie_where_they_should():
         assert dice(cortex, kidney) > 0.6
         off_centre = [abs(np.nonzero(mask)[1].mean() - 31.5) for mask in (pelvis, kidney, cortex)]
         assert off_centre == sorted(off_centre)
+
+
+def test_a_faint_isthmus_between_upright_kidneys_is_reviewed():
+    image, kidneys = posterior(), simulated().outlines["kidneys"]
+    (rows, columns), band = np.nonzero(kidneys), np.zeros(kidneys.shape)
+    band[rows.max() - 4 : rows.max() - 1, columns.min() + 3 : columns.max() - 2] = 0.3
+    per_pixel = usual().curves.left.kidney.clip(0) * image.duration_s / np.sum(kidneys == Side.LEFT)
+    isthmus = np.random.default_rng(0).poisson(per_pixel[:, None, None] * band)
+    assert "fused_kidneys" in doubts(analyse(altered(counts=image.counts + isthmus)))

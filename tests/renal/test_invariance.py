@@ -108,6 +108,42 @@ def test_tracer_left_from_an_earlier_dose_is_subtracted(share, review):
     assert (codes(analysis), bool(doubts(analysis))) == ({"residue_subtracted"}, review)
 
 
+def test_a_last_frame_that_was_cut_short_is_not_washout():
+    counts = posterior().counts[:120].copy()
+    counts[-1] = np.random.default_rng(0).binomial(counts[-1].astype(int), 0.7)
+    analysis = analyse(altered(counts=counts, start_s=None, duration_s=posterior().duration_s[:120]))
+    assert isinstance(analysis.values["left_min20_max"], Missing)
+    assert "blank_frames" in codes(analysis)
+
+
+def test_a_bolus_in_the_only_even_frames_is_not_taken_for_noise():
+    starts, image = np.cumsum([0, 2, 2, 2, *np.resize([3, 1], 61)]), posterior()
+    counts, duration_s = (np.add.reduceat(array, starts) for array in (image.counts, image.duration_s))
+    assert_alike(analyse(altered(counts=counts, duration_s=duration_s, start_s=None)))
+
+
+def test_curves_show_a_pause_a_missed_start_and_counts_in_place_of_rates():
+    columns = usual().curves.to_columns()
+    needed = {name: columns[name] for name in ("start_s", "duration_s", "right_kidney_cps", "left_kidney_cps")}
+
+    def changed(change, names=("right_kidney_cps", "left_kidney_cps"), given=needed):
+        return analyse_curves(Curves.from_columns(given | {name: change(given[name]) for name in names}))
+
+    assert doubts(changed(lambda rate: rate)) == set()
+    stopped = changed(lambda rate: rate * (needed["start_s"] < 1000))
+    assert isinstance(stopped.values["left_min20_max"], Missing)
+    assert "late_start" in doubts(changed(lambda column: column[6:], needed))
+    phased = {name: np.append(column[:12], column[12::3]) for name, column in needed.items()}
+    phased["duration_s"][12:] = 30
+    assert doubts(changed(lambda rate: rate, given=phased)) == set()
+    assert "counts_not_rates" in doubts(changed(lambda rate: rate * phased["duration_s"], given=phased))
+
+
+def test_a_pause_on_the_way_down_does_not_cost_the_half_time():
+    analysis = analyse(with_frames(lambda start_s: (start_s < 330) | (start_s > 420)))
+    assert analysis.values["right_half_time_min"] == pytest.approx(usual().values["right_half_time_min"], abs=0.7)
+
+
 def test_blank_frames_are_not_washout():
     counts = posterior().counts.copy()
     counts[[10, 50]] = 0
