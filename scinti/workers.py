@@ -15,6 +15,7 @@ _Task = TypeVar("_Task")
 _Outcome = TypeVar("_Outcome")
 
 BATCH = 8  # Tasks sent to a worker at once: enough to hide the cost of sending them.
+AHEAD = 16  # Tasks queued for each worker, so that none waits while this process is busy.
 PARENT_POLL_S = 0.5
 
 
@@ -53,7 +54,7 @@ def mapped(
                 done, suspects = done + 1, suspects - 1
                 yield outcome
         except BrokenProcessPool:
-            suspects = 0 if alone else 4 * jobs * BATCH
+            suspects = 0 if alone else 2 * (AHEAD + BATCH) * jobs
             if alone:
                 done += 1
                 yield crashed(tasks[done - 1])
@@ -66,7 +67,7 @@ def _in_workers(function: Callable[[_Task], _Outcome], tasks: Sequence[_Task], j
     parent = (os.getpid(), Path.cwd())  # Idle workers are reused only while this stays the same.
     with parallel_config("loky", inner_max_num_threads=1, initializer=_follow_parent, initargs=parent):
         batch = min(BATCH, 1 + len(tasks) // (16 * workers))
-        parallel = Parallel(workers, return_as="generator", batch_size=batch, max_nbytes=None)
+        parallel = Parallel(workers, return_as="generator", batch_size=batch, pre_dispatch=AHEAD * workers, max_nbytes=None)
     outcomes: Iterator[_Outcome] = parallel(delayed(_work)(function, task) for task in tasks)
     return outcomes
 
