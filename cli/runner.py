@@ -16,6 +16,7 @@ from scinti.errors import InputError
 from scinti.features import BY_ORGAN
 from scinti.io import formats, key_file, output, results
 from scinti.io.hints import given
+from scinti.io.labels import listed
 from scinti.io.survey import Survey
 from scinti.journal import journal_of
 from scinti.result import Status
@@ -54,6 +55,8 @@ def run(paths: Sequence[Path], options: dict[str, Any], predictor: "Predictor | 
             raise click.UsageError(str(error)) from error
     if not known and not found.plans:
         nothing_found(paths, found, form, target)
+    if found.unmatched:
+        click.echo(printable(f"{options['manifest']}: no study is called {listed(found.unmatched)}"), err=True)
     if keys:
         key_file.write(keys, found.plans)
 

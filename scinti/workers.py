@@ -67,7 +67,9 @@ def _in_workers(function: Callable[[_Task], _Outcome], tasks: Sequence[_Task], j
     parent = (os.getpid(), Path.cwd())  # Idle workers are reused only while this stays the same.
     with parallel_config("loky", inner_max_num_threads=1, initializer=_follow_parent, initargs=parent):
         batch = min(BATCH, 1 + len(tasks) // (16 * workers))
-        parallel = Parallel(workers, return_as="generator", batch_size=batch, pre_dispatch=AHEAD * workers, max_nbytes=None)
+        parallel = Parallel(
+            workers, return_as="generator", batch_size=batch, pre_dispatch=AHEAD * workers, max_nbytes=None
+        )
     outcomes: Iterator[_Outcome] = parallel(delayed(_work)(function, task) for task in tasks)
     return outcomes
 

@@ -1,7 +1,6 @@
 """From paths to planned studies, reading headers only."""
 
 import hashlib
-import logging
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +15,6 @@ from . import formats
 from .grouping import group
 from .hints import NO_HINTS, Hints, Manifest
 from .item import Item, identify
-from .labels import listed
 from .naming import named
 from .plan import Plan, grouped
 from .scan import NotAnImage, Scan
@@ -30,6 +28,7 @@ class Survey:
     plans: list[Plan]
     skipped: dict[Path, str]  # Files that belong to no study, and what they are.
     inputs: list[Path]  # Every image file, skipped or not: no output may take its place.
+    unmatched: list[str]  # Studies that the manifest gives values for, and that are not there.
 
 
 def survey(
@@ -65,9 +64,8 @@ def survey(
             error = f"it is {skipped.pop(path)}; give a planar lung scan or renogram"
             items.append(Item(scan=Scan(path=path, format="unknown", error=error), root=path))
     plans = named(group(items, options))
-    if strays := rows.studies.keys() - {plan.name for plan in plans}:
-        logging.getLogger("scinti").warning("%s: no study is called %s", manifest, listed(sorted(strays)))
-    return Survey([_with_options(plan, options, rows) for plan in plans], skipped, inputs)
+    unmatched = sorted(rows.studies.keys() - {plan.name for plan in plans})
+    return Survey([_with_options(plan, options, rows) for plan in plans], skipped, inputs, unmatched)
 
 
 def _roots(paths: Sequence[Path], leave: Collection[Path]) -> dict[Path, Path]:

@@ -54,11 +54,16 @@ class RenalAnalysis(Analysis):
 
 def analyse_curves(curves: Curves, settings: Settings = Settings()) -> RenalAnalysis:  # noqa: B008 (it is frozen)
     """The features of curves that are already corrected for background and decay."""
-    frames, curves = len(curves.start_s), curves.recorded()
+    recorded = curves.recorded()
+    analysis = _measured(recorded, settings)
+    return replace(analysis, flags=(*blank_flags(len(curves.start_s) - len(recorded.start_s)), *analysis.flags))
+
+
+def _measured(curves: Curves, settings: Settings) -> RenalAnalysis:
     measured = measure(curves, settings)
     return RenalAnalysis(
         values=measured.values,
-        flags=(*blank_flags(frames - len(curves.start_s)), *measured.flags),
+        flags=measured.flags,
         rois={},
         curves=curves,
         time_zero_s=measured.time_zero_s,
@@ -116,7 +121,7 @@ def _analyse_scene(
     curves = sample(scene.views, backgrounds, body, filling, regions)
     if posterior.pixel_mm is not None:
         curves = replace(curves, motion_mm=np.hypot(*scene.shifts_mm.T))
-    analysis = analyse_curves(curves, settings)
+    analysis = _measured(curves, settings)
 
     if "kidneys" not in edits:  # What proves not to function was no kidney.
         working = {side: own for side, own in regions.kidneys.items() if analysis.values[f"{side}_function_pct"]}
