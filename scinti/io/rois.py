@@ -60,7 +60,8 @@ def read_for(study: Study, paths: Mapping[str, Path]) -> dict[str, Labels]:
         signature = _description(_image_of(path))
         if signature.startswith(IMAGE_MARK) and not any(checksum in signature for checksum in own):
             raise InputError(f"{path}: these outlines were drawn on other images; give this study's own --rois folder")
-    return {name: _without_specks(read(path)) if is_edited(path) else read(path) for name, path in paths.items()}
+    maps = {name: read(path) for name, path in paths.items()}
+    return {name: m if _description(paths[name]) == _mark(m) else _without_specks(m) for name, m in maps.items()}
 
 
 def _without_specks(labels: Labels) -> Labels:

@@ -31,9 +31,8 @@ def timing_flags(curves: Curves, clock: Clock, window: Window) -> Iterator[Flag]
     both, step_s = kidneys[0] + kidneys[1], max(FIRST_PASS_S, float(clock.duration_s[0]))
     first, second = (clock.mean(both, (first_s + k * step_s, first_s + (k + 1) * step_s)) for k in (0, 1))
     at_start, uptake = 1.5 * first - 0.5 * second, clock.mean(both, UPTAKE_S)
-    late = at_start > LATE_START_SHARE * uptake
+    late = at_start > (PERFUSED_SHARE if curves.heart is None else LATE_START_SHARE) * uptake
     if curves.heart is None:
-        late = at_start > PERFUSED_SHARE * uptake
         yield Flag("no_heart_curve", "Time zero is the kidney curves' first steep rise, as there is no heart curve.")
     else:
         peak = max(clock.mean(curves.heart, moment) for moment in PEAKS_S)
