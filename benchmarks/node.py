@@ -20,7 +20,7 @@ from pydicom.uid import generate_uid
 from pynetdicom import AE, StoragePresentationContexts, evt
 from pynetdicom.events import Event
 
-from scinti.pacs.peers import Peer, Tls
+from scinti.pacs.peers import Link, Peer
 from scinti.pacs.sending import Delivery, send
 
 SCINTI = Path(sys.executable).with_name("scinti")
@@ -42,7 +42,7 @@ def copies(folder: Path, count: int) -> list[Path]:
 def camera(paths: list[Path], port: int) -> None:
     """Like a real one, it sends again what was not confirmed."""
     while paths:
-        outcomes = send(paths, Peer("SCINTI", LOOPBACK, port), "CAMERA", Tls())
+        outcomes = send(paths, Peer("SCINTI", LOOPBACK, port), Link("CAMERA"))
         paths = [path for path, delivery, _ in outcomes if delivery is not Delivery.SENT]
         time.sleep(0.2)
 

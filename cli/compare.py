@@ -7,10 +7,11 @@ import click
 
 from scinti.formats.writer import Writer
 from scinti.run.comparing import COLUMNS, Comparisons, flat
+from scinti.run.options import Options
 
 from .options import NEW_FOLDER, chosen_format, output_options
 from .runner import announced, with_progress, write
-from .study_options import PATH, clinical_options, reading_options, rois_option
+from .study_options import PATH, clinical_options, reading_options, rois_option, work_option
 
 
 @click.command()
@@ -19,6 +20,7 @@ from .study_options import PATH, clinical_options, reading_options, rois_option
 @click.option("--report", type=NEW_FOLDER, help="Write an HTML page for each comparison, and an index.")
 @click.option("--dicom-out", type=NEW_FOLDER, help="Write each result screen as DICOM, into the latest study.")
 @rois_option
+@work_option
 @output_options
 @reading_options
 @clinical_options
@@ -39,7 +41,7 @@ def compare(
     """
     form, folders = chosen_format(form, output), [options.pop(name) for name in ("report", "dicom_out")]
     writer, failed = Writer(force=options.pop("force")), []
-    work = Comparisons.of(paths, options, studies)
+    work = Comparisons.of(paths, Options.of(**options), studies)
 
     def rows() -> Iterator[dict[str, Any]]:
         for comparison in work.results(writer, *folders):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from scinti.pacs.fetching import Fetcher
-from scinti.pacs.node import Address
-from scinti.pacs.peers import Peer, Tls
-from scinti.pacs.store import Store
+from scinti.pacs.cohort_store import CohortStore
+from scinti.pacs.fetching import Fetcher, Outcome
+from scinti.pacs.listener import Listener
+from scinti.pacs.peers import Link, Peer
 
 from .network_options import PEER, listening_options, network_options
 from .options import NEW_FOLDER
@@ -36,8 +36,7 @@ def fetch(
     port: int | None,
     host: str,
     allow: tuple[str, ...],
-    aet: str,
-    tls: Tls,
+    link: Link,
 ) -> None:
     """Retrieve the nuclear medicine studies of a PACS into DIR. Run again, it takes only what is missing.
 
@@ -45,12 +44,16 @@ def fetch(
     Example:
       scinti fetch PACS@127.0.0.1:4242 cohort/ --from 2023-01-01 --to 2023-12-31 --description lung
     """
-    store = Store(folder)
-    with closing(Fetcher(peer, aet, tls, store, move=bool(port))) as fetcher, ExitStack() as stack:
+    store, tally = CohortStore(folder), Counter[Outcome]()
+    with closing(Fetcher(peer, link, store, move=bool(port))) as fetcher, ExitStack() as stack:
         if port:
-            stack.enter_context(Address(title=aet, host=host, port=port, callers=allow, tls=tls).serving(store))
-        wanted = fetcher.find(first, last, description)
+            stack.enter_context(Listener(link=link, host=host, port=port, callers=allow).serving(store))
+        wanted = list(fetcher.finder.series(first, last, description))
         say(f"Found {len({series.study_uid for series in wanted})} studies, with {len(wanted)} series.")
-        tally = Counter(with_progress(fetcher.retrieve(wanted), len(wanted)))
-    say(f"{tally['retrieved']} series retrieved, {tally['kept']} kept from before, {tally['failed']} failed")
-    sys.exit(1 if tally["failed"] or not wanted else 0)
+        for number, fetched in enumerate(with_progress(map(fetcher.retrieve, wanted), len(wanted)), 1):
+            tally[fetched.outcome] += 1
+            if fetched.cause:
+                say(f"Series {number} of {len(wanted)} failed: {fetched.cause}.")
+    others = (outcome for outcome in list(Outcome)[1:] if tally[outcome] or outcome is not Outcome.SKIPPED)
+    say(", ".join([f"{tally[Outcome.RETRIEVED]} series retrieved", *(f"{tally[each]} {each}" for each in others)]))
+    sys.exit(1 if tally[Outcome.FAILED] or not wanted else 0)

@@ -7,8 +7,9 @@ import click
 
 from scinti.discover.inspection import COLUMNS, as_manifest
 from scinti.formats.writer import Writer
-from scinti.run.batch import NothingFoundError, surveyed
+from scinti.run.batch import NothingFoundError, tasks_in
 from scinti.run.describe import described
+from scinti.run.options import Options
 
 from .options import chosen_format, output_options
 from .runner import empty_if_nothing_found, say, write
@@ -30,7 +31,7 @@ def inspect(paths: tuple[Path, ...], output: Path | None, form: str | None, forc
       scinti inspect export/ -o manifest.csv
     """
     form = chosen_format(form, output)
-    found = surveyed(paths, options, None, say)
+    found, _, _ = tasks_in(paths, Options.of(jobs=None, **options), say)
     with empty_if_nothing_found(form, output):
         if not found.plans:
             raise NothingFoundError(paths, found)

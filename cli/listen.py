@@ -6,9 +6,11 @@ from typing import Any
 import click
 
 from scinti.formats.writer import locked
-from scinti.pacs.node import Address, Node
-from scinti.pacs.peers import Peer, Tls
-from scinti.run.predictor import Predictor
+from scinti.pacs.listener import Listener
+from scinti.pacs.node import Node
+from scinti.pacs.peers import Link, Peer, log
+from scinti.run.choices import remembered
+from scinti.run.options import Options
 
 from .network_options import PEER, listening_options, network_options
 from .options import NEW_FOLDER
@@ -40,9 +42,7 @@ def listen(
     host: str,
     allow: tuple[str, ...],
     model: str | None,
-    dicom_likelihood: bool,
-    aet: str,
-    tls: Tls,
+    link: Link,
     **options: Any,
 ) -> None:
     """Receive studies by DICOM network into DIR, measure each, and send the results on.
@@ -52,9 +52,10 @@ def listen(
       scinti listen node/ --port 11112 --send-to PACS@127.0.0.1:4242
       scinti review node/ --work node/
     """
-    address, stop = Address(title=aet, host=host, port=port, callers=allow, tls=tls), threading.Event()
+    listener, stop = Listener(link=link, host=host, port=port, callers=allow), threading.Event()
     with locked(folder / "listen", wait_s=0):
-        node = Node(folder, settle, options, Predictor.of(model, "either", None), dicom_likelihood)
+        chosen = remembered(Options.of(work=folder, jobs=None, **options), model, log.warning, by_node=True)
+        node = Node(chosen, settle, sending=bool(send_to))
         for request in (signal.SIGINT, signal.SIGTERM):
             signal.signal(request, lambda *_: stop.set())
-        node.run(address, send_to, stop)
+        node.run(listener, send_to, stop)

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from scinti.core.errors import InputError
-from scinti.pacs.peers import Peer, Tls, checked_title, log
+from scinti.pacs.peers import TIMEOUT_S, Link, Peer, Tls, checked_title, log
 
 from .options import FILE, together
 
@@ -33,7 +33,7 @@ listening_options = together(
 
 
 def network_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives the command `aet` and `tls`, and a log on standard error."""
+    """Gives the command its `link`, and a log on standard error."""
 
     @wraps(command)
     def with_tls(**options: Any) -> None:
@@ -42,11 +42,19 @@ def network_options(command: Callable[..., None]) -> Callable[..., None]:
         log.handlers, log.propagate, log.level = [handler], False, logging.INFO
         tls = Tls(*(options.pop(name) for name in ("tls_cert", "tls_key", "tls_ca")))
         tls.context(serving=False)  # A wrong file should stop the command now, and not its first connection.
-        command(tls=tls, **options)
+        command(link=Link(options.pop("aet"), tls, options.pop("timeout")), **options)
 
     return together(
         click.option(
             "--aet", default="SCINTI", show_default=True, callback=_parsed(checked_title), help="Our AE title."
+        ),
+        click.option(
+            "--timeout",
+            metavar="SECONDS",
+            type=click.FloatRange(0, min_open=True),
+            default=TIMEOUT_S,
+            show_default=True,
+            help="How long to wait for the peer's next answer.",
         ),
         click.option("--tls-cert", type=FILE, help="Our certificate. Any of these three turns TLS on."),
         click.option("--tls-key", type=FILE, help="Its private key, if that is in a file of its own."),

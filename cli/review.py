@@ -12,10 +12,14 @@ import waitress
 from scinti.core.errors import InputError
 from scinti.formats.writer import locked
 from scinti.review import server
-from scinti.review.archive import Archive
+from scinti.review.desk import Desk
+from scinti.review.worklist import Worklist
+from scinti.run.archive import Archive
+from scinti.run.batch import NothingFoundError
+from scinti.run.choices import remembered
 from scinti.run.journal import journal_of
-from scinti.run.predictor import Predictor
-from scinti.run.work import Work
+from scinti.run.options import Options
+from scinti.work.folder import Work
 
 from .options import NEW_FOLDER
 from .runner import say
@@ -41,10 +45,18 @@ def review(paths: tuple[Path, ...], work: Path, port: int, no_browser: bool, mod
     """
     if sys.stderr.isatty():  # An archive of thousands takes half a minute.
         say("Finding the studies. The link follows once every header is read.")
-    archive = Archive(paths, options, Work(work), Predictor.of(model, "either", None), say)
+    work.mkdir(parents=True, exist_ok=True)
+    chosen = remembered(Options.of(work=work, **options), model, say)
+    archive = Archive(paths, chosen, say, writable=True)
+    if not (archive.plans or archive.work.is_node):
+        raise NothingFoundError(paths, archive.found)
+    worklist = Worklist(archive, chosen, say)
     token = secrets.token_urlsafe(24)
-    listening = waitress.create_server(server.create(archive, token), host=server.LOOPBACK, port=port, threads=8)
-    threading.Thread(target=_measure, args=[archive], daemon=True).start()
+    listening = waitress.create_server(
+        server.create(Desk(archive, worklist), token), host=server.LOOPBACK, port=port, threads=8
+    )
+    threading.Thread(target=_measure, args=[worklist, archive.work], daemon=True).start()
+    threading.Thread(target=worklist.keep_noticing, daemon=True).start()
     click.echo(link := f"http://{server.LOOPBACK}:{listening.effective_port}/{token}/")
     if not no_browser:
         threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
@@ -52,10 +64,8 @@ def review(paths: tuple[Path, ...], work: Path, port: int, no_browser: bool, mod
         listening.run()
 
 
-def _measure(archive: Archive) -> None:
-    worklist = archive.work.folder / "worklist"
-    try:
-        with locked(worklist, wait_s=0), journal_of(worklist, resume=True) as journal:
-            archive.measure(journal)
-    except InputError:  # Another review of this folder is keeping the journal.
-        archive.measure(None)
+def _measure(worklist: Worklist, work: Work) -> None:
+    # If another review of this folder is keeping the journal, this one does without.
+    with suppress(InputError), locked(work.worklist, wait_s=0), journal_of(work.worklist, resume=True) as journal:
+        worklist.measure(journal)
+    worklist.keep_measuring()

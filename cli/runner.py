@@ -18,6 +18,7 @@ from scinti.run import results
 from scinti.run.batch import Batch, NothingFoundError
 from scinti.run.demographics import DEMOGRAPHICS
 from scinti.run.journal import journal_of
+from scinti.run.options import Options
 
 from .options import chosen_format, printable
 
@@ -37,7 +38,7 @@ def run(
     if resume and not target:
         raise click.UsageError("--resume needs the -o FILE of the run to resume")
     with empty_if_nothing_found(form, target):
-        batch = Batch.of(paths, options, predictor, say)
+        batch = Batch.of(paths, Options.of(**options), predictor, say)
     if keys and batch.known:
         raise click.UsageError("--key-file needs the images, not a table")
 
@@ -127,4 +128,4 @@ def _columns(batch: Batch) -> Sequence[str]:
         return batch.predictor.keys
     present = {plan.exam for plan in batch.found.plans if not plan.error}
     features = (name for exam in EXAMS.values() if exam.name in present for name in exam.definitions)
-    return [*results.FIELDS, *dict.fromkeys(features), *DEMOGRAPHICS * batch.demographics]
+    return [*results.FIELDS, *dict.fromkeys(features), *DEMOGRAPHICS * batch.options.demographics]

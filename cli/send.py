@@ -10,7 +10,7 @@ from pydicom.errors import InvalidDicomError
 from scinti.discover.walk import walk
 from scinti.formats.dicom.stacks import PRODUCER
 from scinti.pacs import sending
-from scinti.pacs.peers import Peer, Tls
+from scinti.pacs.peers import Link, Peer
 from scinti.pacs.sending import Delivery
 
 from .network_options import PEER, network_options
@@ -23,7 +23,7 @@ from .study_options import PATH
 @click.option("--to", "peer", required=True, **PEER)
 @click.option("--images", is_flag=True, help="Also send DICOM files in folders that are not scinti's results.")
 @network_options
-def send(paths: tuple[Path, ...], peer: Peer, images: bool, aet: str, tls: Tls) -> None:
+def send(paths: tuple[Path, ...], peer: Peer, images: bool, link: Link) -> None:
     """Send the DICOM files that are named, and scinti's results in the folders that are named.
 
     \b
@@ -38,7 +38,7 @@ def send(paths: tuple[Path, ...], peer: Peer, images: bool, aet: str, tls: Tls) 
     if not files:
         raise click.ClickException("there is no result to send; write them with --dicom-out, or give --images")
     tally = Counter[Delivery]()
-    for path, delivery, why in with_progress(sending.send(files, peer, aet, tls), len(files)):
+    for path, delivery, why in with_progress(sending.send(files, peer, link), len(files)):
         tally[delivery] += 1
         if why:
             say(f"{path}: {delivery} ({why})")

@@ -53,10 +53,13 @@ dicom_likelihood_option = click.option(
 jobs_option = click.option("-j", "--jobs", type=click.IntRange(min=1), help="Worker processes. Default: all cores.")
 model_option = click.option("--model", metavar="NAME|FILE", help=f"{', '.join(BUNDLED)}, or a file from train.")
 rois_option = click.option("--rois", type=FOLDER, help="Take corrected outlines from a folder that --save-rois wrote.")
+work_option = click.option(
+    "--work", type=FOLDER, help="Apply the corrections and sign-offs in this folder of `scinti review`."
+)
 batch_options = together(
     *(click.option(option(output.keyword), type=NEW_FOLDER, help=output.help) for output in OUTPUTS),
     rois_option,
-    click.option("--work", type=FOLDER, help="Apply the corrections and sign-offs in this folder of `scinti review`."),
+    work_option,
     click.option("--key-file", type=NEW_FILE, help="Write a CSV table from study names to patient identifiers."),
     jobs_option,
     click.option("--resume", is_flag=True, help="With -o, redo only what is new, failed or changed."),

@@ -1,6 +1,6 @@
 """The documented names. The functions are the commands, and their keywords the commands' options."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -21,6 +21,7 @@ from .run.batch import Batch, log, plans_in
 from .run.comparing import Comparisons
 from .run.describe import described
 from .run.finder import AnyStudy
+from .run.options import AnyPath, Options
 from .run.predictor import Predictor, Readers
 
 if TYPE_CHECKING:
@@ -50,7 +51,6 @@ __all__ = [
     "train",
 ]
 
-AnyPath = str | PathLike[str]
 Source: TypeAlias = "AnyPath | Study | Result | pd.DataFrame"
 PixelSize = float | tuple[float, float] | str
 
@@ -116,7 +116,25 @@ def extract(
     ----------
     docs/features.md defines every feature, and leads to each examination's methods and their sources.
     """
-    return _results(sources, None, _keywords(locals()))
+    options = Options.of(
+        organ=organ,
+        view=view,
+        tracer=tracer,
+        pixel_mm=pixel_mm,
+        frames=frames,
+        dtype=dtype,
+        manifest=manifest,
+        rois=rois,
+        work=work,
+        report=report,
+        save_rois=save_rois,
+        save_curves=save_curves,
+        dicom_out=dicom_out,
+        demographics=demographics,
+        jobs=jobs,
+        **settings,
+    )
+    return _results(sources, options, None, force=force)
 
 
 def predict(
@@ -170,8 +188,25 @@ def predict(
     ----------
     [1] Scott JA, Palmer EL, Fischman AJ. AJR 2000; 175:399–405.
     """
-    options = _keywords(locals(), "model", "lung", "reader")
-    results = _results(sources, Predictor.of(model, lung, reader), options)
+    options = Options.of(
+        organ=organ,
+        view=view,
+        tracer=tracer,
+        pixel_mm=pixel_mm,
+        frames=frames,
+        dtype=dtype,
+        manifest=manifest,
+        rois=rois,
+        work=work,
+        report=report,
+        save_rois=save_rois,
+        save_curves=save_curves,
+        dicom_out=dicom_out,
+        dicom_likelihood=dicom_likelihood,
+        jobs=jobs,
+        **settings,
+    )
+    results = _results(sources, options, Predictor.of(model, lung, reader), force=force)
     assert results.batch.predictor
     return Rows(map(results.batch.predictor, results), results.batch)
 
@@ -200,7 +235,17 @@ def load(
     InputError
         At a study that cannot be read, for which `extract` would give a failed result.
     """
-    options = _keywords(locals())
+    options = Options.of(
+        organ=organ,
+        view=view,
+        tracer=tracer,
+        pixel_mm=pixel_mm,
+        frames=frames,
+        dtype=dtype,
+        manifest=manifest,
+        jobs=jobs,
+        **settings,
+    )
     return [assemble(plan) for plan in plans_in(_listed(paths), options)]
 
 
@@ -224,7 +269,17 @@ def inspect(
     list of dict
         One for each image: what it holds, which clue decided its view and tracer, and which study it joined.
     """
-    options = _keywords(locals())
+    options = Options.of(
+        organ=organ,
+        view=view,
+        tracer=tracer,
+        pixel_mm=pixel_mm,
+        frames=frames,
+        dtype=dtype,
+        manifest=manifest,
+        jobs=jobs,
+        **settings,
+    )
     return list(described(plans_in(_listed(paths), options)))
 
 
@@ -247,7 +302,7 @@ def compare(
     report, dicom_out
         Folders for the HTML page and the DICOM result screen.
     force, **options
-        As for `extract`: those for reading files, `rois`, and the settings.
+        As for `extract`: those for reading files, `rois`, `work` and the settings.
 
     Returns
     -------
@@ -262,7 +317,7 @@ def compare(
     given = [
         Path(each) if isinstance(each, PathLike) else each for each in (baseline, captopril, *later) if each is not None
     ]
-    work = Comparisons.of(given, options)
+    work = Comparisons.of(given, Options.of(**options))
     if len(work.groups) > 1:
         raise InputError(f"there are {len(work.groups)} comparisons to make; give one patient's studies of one kind")
     writer, folders = Writer(force=force), [Path(each) if each else None for each in (report, dicom_out)]
@@ -271,19 +326,13 @@ def compare(
     return comparison
 
 
-def _keywords(arguments: Mapping[str, Any], *own: str) -> dict[str, Any]:
-    """A function's keywords and settings as one mapping, but for those that it uses itself."""
-    named = {name: value for name, value in arguments.items() if name not in ("sources", "paths", "settings", *own)}
-    return named | dict(arguments["settings"])
-
-
 def _listed(sources: Any) -> list[Any]:
     single = isinstance(sources, str | PathLike | Study | Result) or hasattr(sources, "shape")  # An array or DataFrame.
     return [sources] if single else list(sources)
 
 
-def _results(sources: Any, predictor: Predictor | None, options: dict[str, Any]) -> Rows[Result]:
-    writer = Writer(force=options.pop("force"))
+def _results(sources: Any, options: Options, predictor: Predictor | None, *, force: bool) -> Rows[Result]:
+    writer = Writer(force=force)
     batch = Batch.of(_listed(sources), options, predictor, log)
     batch.check(writer)
     return Rows(batch.results(writer, log), batch)

@@ -85,12 +85,12 @@ def figures(
         return {name: picture.figure(footnote) for name, picture in pictures(found).items()}
     if not (isinstance(found, Rows) and found.batch.sources):
         raise InputError("figures need the images; give the whole list that `extract` or `predict` made from them")
-    sources = [source for source in found.batch.sources if study in (None, source.name)]
-    if len(sources) != 1:
+    tasks = [task for task in found.batch.tasks if study in (None, task.source.name)]
+    if len(tasks) != 1:
         raise InputError(f"name one study, such as {found.batch.sources[0].name!r}")
-    findings = examine(sources[0], found.batch.rois)
+    findings = examine(tasks[0].source, tasks[0].rois)
     if not findings.analysis:
-        raise InputError(f"{sources[0].name} has no figures: {findings.result.error}")
+        raise InputError(f"{findings.result.study} has no figures: {findings.result.error}")
     return {
         picture.alt: picture.figure()
         for picture in EXAMS[str(findings.result.exam)].display.pictures(findings.analysis)

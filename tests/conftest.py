@@ -80,3 +80,39 @@ def browser(program):
     path = program("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def department(tmp_path, monkeypatch):
+    """Its result screens are blank, since drawing them is slow."""
+    from tests.department import Department
+
+    monkeypatch.setattr("scinti.outputs.report.screens._pixels", lambda *_: np.zeros((8, 8, 3), np.uint8))
+    made = Department(tmp_path / "node")
+    yield made
+    made.pacs.server.shutdown()
+
+
+@pytest.fixture
+def upgrade(monkeypatch):
+    """Installs another release of scinti, which multiplies every percentage by a factor."""
+    from dataclasses import replace
+
+    from scinti.core.result import Result
+
+    original, releases = Result.of.__func__, []
+
+    def install(factor=1.0):
+        def measured(cls, *args, **kwargs):
+            result = original(cls, *args, **kwargs)
+            changed = {k: round(v * factor, 4) for k, v in result.features.items() if v and k.endswith("_pct")}
+            return replace(result, features={**result.features, **changed} if factor != 1 else result.features)
+
+        releases.append(version := f"9.{len(releases)}")
+        monkeypatch.setattr(Result, "of", classmethod(measured))
+        for module in ("outputs.provenance", "outputs.structured", "outputs.report.sheet"):
+            monkeypatch.setattr(f"scinti.{module}.__version__", version)
+        for module in ("outputs.provenance", "pacs.node"):
+            monkeypatch.setattr(f"scinti.{module}.method_digest", lambda: version)
+
+    return install

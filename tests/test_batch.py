@@ -92,7 +92,9 @@ def test_resume_redoes_what_is_new_failed_or_changed(run, archive, vq, tmp_path,
     assert kept() == STUDIES - 2
     assert "s2" not in [row["study"] for row in json.loads((tmp_path / "out.json").read_text())]
     assert kept("--pixel-mm", 2) == 0
-    monkeypatch.setattr("scinti.run.provenance.__version__", "99")
+    monkeypatch.setattr("scinti.outputs.provenance.__version__", "99")
+    assert kept("--pixel-mm", 2) == 0
+    monkeypatch.setattr("scinti.outputs.provenance.method_digest", lambda: "other weights")
     assert kept("--pixel-mm", 2) == 0
 
 

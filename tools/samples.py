@@ -19,7 +19,7 @@ from scinti.exams.vq.simulate import chest
 from scinti.exams.vq.simulate.spec import ChestSpec, Defect, images_of
 from scinti.outputs.nm_images import write_study
 from scinti.phantoms.camera import Camera
-from scinti.run.work import edited
+from scinti.work.folder import edited
 
 BASELINE = RenogramSpec(phases=((18, 10.0), (38, 30.0)))  # Few frames keep the files small.
 CHILD = RenogramSpec(

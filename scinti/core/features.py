@@ -27,6 +27,7 @@ class Feature:
     decimals: int | None = None  # To show, where the unit's usual number would be too many.
     code: Code | None = None  # DICOM's, where it has one. Otherwise the name is the code, in our own scheme.
     site: Code | None = None  # Where it is a part of the organ.
+    ceiling: float | None = None  # This value stands for "not within the study", and is no measurement.
 
     @property
     def side(self) -> Side | None:
@@ -35,6 +36,11 @@ class Feature:
     @property
     def sided_title(self) -> str:
         return f"{self.title} ({self.side})" if self.side else self.title
+
+    @property
+    def step(self) -> float:
+        """The smallest difference that is shown."""
+        return 10.0 ** -len(self.shown(0.0).partition(".")[2])
 
     def shown(self, value: float | None, extra: int = 0) -> str:
         """No more digits than the measurement bears."""

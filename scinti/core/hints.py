@@ -22,6 +22,7 @@ class Hints:
     transpose: bool = False
     leave_out: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)  # Fields of `Settings`.
+    error: str | None = None  # Why a work folder's row cannot be used. The row's study then fails.
 
 
 NO_HINTS = Hints()

@@ -44,6 +44,11 @@ class InputFlag(FlagTable):
         "Regions that the user corrected were used.",
         "These regions were corrected by the user: {names}.",
     )
+    ROI_UNUSED = (
+        "unless the image was left out",
+        "A corrected outline was drawn on an image that no longer has that role in the study.",
+        "The corrected outline {name} is not used, because its image no longer has that role in the study.",
+    )
     ROIS_NOT_FOUND = NOTE, "The ROI folder has nothing for this study, so all is automatic."
     ROI_MISPLACED = (
         REVIEW,
@@ -53,4 +58,19 @@ class InputFlag(FlagTable):
     MARKED_FOR_REVIEW = REVIEW, "A table of features or curves marks the study for review.", "{why}"
     ACCEPTED = NOTE, "A reviewer has accepted the study, which gives it that status.", "Accepted by {who}{comment}"
     REJECTED = NOTE, "A reviewer has rejected the study, which gives it that status.", "Rejected by {who}{comment}"
-    SIGN_OFF_WITHDRAWN = NOTE, "The images, outlines, settings or scinti's version have changed since the sign-off."
+    SIGN_OFF_WITHDRAWN = (
+        REVIEW,
+        "A reviewer accepted the study, but its values are no longer those that were shown.",
+        "The acceptance by {who} on {day} has lapsed: {changes}.",
+    )
+    DECIDED_FOR_ANOTHER_PATIENT = (
+        REVIEW,
+        "The same images were signed off under another patient's name, ID or birth date.",
+        "These images were {decision} by {who} while they bore another name, ID or birth date{comment}",
+    )
+    WAITING_FOR_IMAGES = (
+        REVIEW,
+        "In a node's folder: the images so far, such as ventilation alone, go to the PACS only if they are accepted.",
+        "So far this is {what}, which goes to the PACS only if it is accepted.",
+    )
+    REFILED = REVIEW, "The node received these images again later, under another patient's name, ID or birth date."

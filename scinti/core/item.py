@@ -10,7 +10,7 @@ from .hints import NO_HINTS, Hints
 from .stack import Stack
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Item:
     stack: Stack  # With the pixel size and frame times that the user gave.
     root: Path  # The PATH under which it was found.

@@ -40,6 +40,11 @@ class Patient:
         name = (*surname, *forenames[:1], *filter(str.isdigit, forenames[1:]))
         return self.id.strip().casefold(), " ".join(name), re.sub(r"\D", "", self.birth_date), self.issuer
 
+    @property
+    def person(self) -> tuple[str, ...]:
+        """The ID, name and birth date. The ID's issuer is left out, as a PACS often adds it to its own copy."""
+        return self.identity[:3]
+
     def contradicts(self, other: "Patient") -> bool:
         """A blank contradicts nothing."""
         return any(a and b and a != b for a, b in zip(self.identity, other.identity, strict=True))

@@ -37,6 +37,7 @@ class Stack:
     data_path: Path | None = None  # Where the pixels are, if not in `path`.
     error: str | None = None  # The file is broken, and takes its study with it.
     refusal: str | None = None  # The file is sound, but of a kind that scinti does not analyse.
+    digest: str = ""  # A checksum of its counts, by which a work folder knows it. Only such a run computes it.
 
     place: int = 0  # Among the stacks of its file.
     frames: range | tuple[int, ...] = range(1)  # Where its frames lie in the file, in order of time.

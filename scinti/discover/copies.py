@@ -1,11 +1,8 @@
 """Second copies of an image, as exports and backups leave them."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from pathlib import Path
-
-import numpy as np
 
 from scinti.core.errors import InputError
 from scinti.core.item import Item
@@ -14,6 +11,7 @@ from scinti.core.stack import Stack
 from scinti.core.workers import mapped
 from scinti.formats import images
 
+from .digests import digest_of
 from .vocabulary import exams_of
 
 
@@ -28,7 +26,8 @@ def originals_of(items: Sequence[Item]) -> dict[Path, Path]:
         ]
         twins = [item.stack for same in suspects for item in same]
         # A UID can be reused, so the pixels decide.
-        found = mapped(_digest, twins, isolate=any(stack.compressed for stack in twins), crashed=lambda _: None)
+        native_decoder = any(stack.compressed and not stack.digest for stack in twins)
+        found = mapped(_digest, twins, isolate=native_decoder, crashed=lambda _: None)
         digests = dict(zip((stack.path for stack in twins), found, strict=True))
         for same in suspects:
             paths = sorted((i.stack.path for i in same), key=lambda p: (-company[p.parent], len(p.parts), len(p.name)))
@@ -40,7 +39,7 @@ def originals_of(items: Sequence[Item]) -> dict[Path, Path]:
 
 
 def _instance(item: Item) -> Hashable:
-    return item.stack.instance_uid, item.stack.patient.key, item.row.study
+    return item.stack.instance_uid, item.stack.patient.person, item.row.study
 
 
 def _exposure(item: Item) -> Hashable:
@@ -49,12 +48,12 @@ def _exposure(item: Item) -> Hashable:
     # The single frames of a series can be equal, as when they are empty.
     of_series = len(stack.frames) == 1 and (not item.organ or any(exam.dynamic for exam in exams_of(item.organ)))
     frame = (stack.instance_number or stack.path) if of_series else None
-    study = stack.study_uid or stack.path.parent, stack.patient.key, item.row.study
+    study = stack.study_uid or stack.path.parent, stack.patient.person, item.row.study
     return study, stack.day, stack.began, stack.phases, frame, item.view, item.tracer
 
 
 def _digest(stack: Stack) -> str | None:
     try:
-        return hashlib.sha256(images.pixels(stack, None).astype(np.float32).tobytes()).hexdigest()
+        return stack.digest or digest_of(images.pixels(stack, None))
     except InputError:
         return None

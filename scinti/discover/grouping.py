@@ -1,8 +1,9 @@
 """From identified stacks to studies. Two patients never share one, unless a manifest says so."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import cache
 
 from scinti.core.hints import Hints
 from scinti.core.input_flags import InputFlag
@@ -18,20 +19,27 @@ SYRINGE = r"syringe|spritze|seringue|inj\w* site"
 STUDY_DAYS = 3  # Ventilation may wait over a weekend. Images further apart share their UID by mistake.
 PAST_MIDNIGHT = timedelta(hours=18)  # No examination lasts this long within one date.
 
+Planner = Callable[[tuple[Item, ...]], list[Plan]]
 
-def group(items: Sequence[Item], options: Hints) -> list[Plan]:
+
+def planner(options: Hints) -> Planner:
+    """Plans the images of one filed study. It remembers its answers, so that a second survey plans only what is new."""
+    return cache(lambda items: _plans(_on_one_clock(items), options))
+
+
+def group(items: Sequence[Item], plan_filed: Planner) -> list[Plan]:
     found = [
         plan
         for filed in grouped(items, _examination)
         for examination in visits(filed, _day, STUDY_DAYS if filed[0].stack.patient.known else 1)
-        for plan in _plans(_on_one_clock(examination), options)
+        for plan in plan_filed(tuple(examination))
     ]
-    found = _with_extras(found, options)
+    found = _with_extras(found, plan_filed)
     joined = [plan for plan in found if not plan.exam]
     for name, exam in EXAMS.items():
         own = exam.join([plan for plan in found if plan.exam == name])
         joined += [replace(plan, organ=exam.organ, exam=name) for plan in own]
-    return _with_lost_files(_with_extras(joined, options))  # Joining may have left one study beside the extras.
+    return _with_lost_files(_with_extras(joined, plan_filed))  # Joining may have left one study beside the extras.
 
 
 def is_stray(plan: Plan) -> bool:
@@ -143,7 +151,7 @@ def _unusable(item: Item) -> Aside | None:
     return None
 
 
-def _with_extras(plans: list[Plan], options: Hints) -> list[Plan]:
+def _with_extras(plans: list[Plan], plan_filed: Planner) -> list[Plan]:
     """Obliques or a post-void image that were given a UID of their own return to the one study beside them."""
 
     def is_extra(plan: Plan) -> bool:
@@ -160,7 +168,7 @@ def _with_extras(plans: list[Plan], options: Hints) -> list[Plan]:
         studies = [plan for plan in together if not is_extra(plan)]
         extras = [plan for plan in together if is_extra(plan)]
         if extras and len(studies) == 1 and len({_organ(plan.items) or plan.organ for plan in together}) == 1:
-            whole = _plans(_on_one_clock([item for plan in together for item in plan.items]), options)
+            whole = plan_filed(tuple(item for plan in together for item in plan.items))
             beside = studies[0].plus(aside=(each for extra in extras for each in extra.aside))
             flags = tuple(dict.fromkeys((*studies[0].flags, *whole[0].flags)))
             sound = len(whole) == 1 and not whole[0].error

@@ -1,7 +1,7 @@
 """A manifest: a table that says of files and studies what their headers do not, or do wrongly."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -24,24 +24,18 @@ class Manifest:
     notes: Sequence[str] = ()  # Columns, rows and cells that are not used, and why.
 
     @classmethod
-    def read(cls, path: Path, roots: Sequence[Path], *, lenient: bool = False) -> "Manifest":
-        """A row's file is looked for beside the manifest, in the current folder, and in the folders being read.
-
-        A `lenient` reading skips rows whose files are gone.
-        """
+    def read(cls, path: Path, roots: Sequence[Path]) -> "Manifest":
+        """A row's file is looked for beside the manifest, in the current folder, and in the folders being read."""
         table = tables.read_table(path)
         if "file" not in table and "study" not in table:
             raise InputError(f"{path}: a manifest needs a column `file`; `scinti inspect --format csv` writes one")
-        notes = [_unknown(heading) for heading in table.columns if heading not in ("", "file", *KEYWORDS, *REMARKS)]
+        notes = unknown_columns(table.columns)
         places = [path.parent, Path(), *(root for root in roots if root.is_dir())]
         files = defaultdict(list)
         studies: dict[str, Hints] = {}
         for number, row in table.to_dict("index").items():
             try:
-                filled = (name for name, cell in row.items() if name == "study" or cell.lower() not in NO_VALUE)
-                hints = parse_hints({name: row[name] for name in filled if name in KEYWORDS})
-                if lenient and not (path.parent / row.get("file", "")).exists():
-                    continue
+                hints = hints_of(row)
                 if row.get("file"):
                     files[_locate(row["file"], places, roots)].append(hints)
                 elif hints.study:
@@ -56,16 +50,23 @@ class Manifest:
                 raise InputError(f"{path}, row {number}: {error}") from None
         return cls(dict(files), studies, notes)
 
-    def under(self, other: "Manifest") -> "Manifest":
-        """With what another says of the same files, cell by cell. Only this one's notes are kept."""
-        files = dict(self.files)
-        for path, rows in other.files.items():
-            own = self.files.get(path, [NO_HINTS])
-            files[path] = [_overlaid(own[k % len(own)], rows[k % len(rows)]) for k in range(max(len(own), len(rows)))]
-        return replace(self, files=files, studies={**self.studies, **other.studies})
-
     def rows(self, path: Path) -> Sequence[Hints]:
         return self.files.get(path.resolve(), ()) if self.files else ()
+
+
+def hints_of(row: Mapping[str, str]) -> Hints:
+    filled = (name for name, cell in row.items() if name == "study" or cell.lower() not in NO_VALUE)
+    return parse_hints({name: row[name] for name in filled if name in KEYWORDS})
+
+
+def overlaid(under: Hints, over: Hints) -> Hints:
+    """What two rows say together. Where both fill a cell, the second wins."""
+    said = {each.name: value for each in fields(over) if (value := getattr(over, each.name))}
+    return replace(replace(under, **said), settings={**under.settings, **over.settings})
+
+
+def unknown_columns(headings: Iterable[str]) -> list[str]:
+    return [_unknown(heading) for heading in headings if heading not in ("", "file", *KEYWORDS, *REMARKS)]
 
 
 def _unknown(heading: str) -> str:
@@ -78,11 +79,6 @@ def _merged(earlier: Hints, later: Hints) -> Hints:
     if twice := [name for name, value in earlier.settings.items() if later.settings.get(name, value) != value]:
         raise InputError(f"an earlier row gives {later.study} another {twice[0]}; keep one")
     return replace(later, settings={**earlier.settings, **later.settings})
-
-
-def _overlaid(under: Hints, over: Hints) -> Hints:
-    said = {each.name: value for each in fields(over) if (value := getattr(over, each.name))}
-    return replace(replace(under, **said), settings={**under.settings, **over.settings})
 
 
 def _locate(name: str, places: Sequence[Path], roots: Sequence[Path]) -> Path:

@@ -1,9 +1,10 @@
-"""From paths to planned studies, reading headers only."""
+"""From paths to planned studies."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypedDict, Unpack
 
 from scinti.core.errors import CallError, InputError
 from scinti.core.hints import NO_HINTS, Hints, given
@@ -12,21 +13,19 @@ from scinti.core.item import Item
 from scinti.core.plan import Aside, Plan, grouped
 from scinti.core.stack import NotAnImage, Stack
 from scinti.core.text import listed, natural, option
-from scinti.core.workers import mapped, worthwhile
 from scinti.exams import ANY_EXAM, EXAMS, Settings, unused_settings
-from scinti.formats import images
 
 from .copies import originals_of
-from .grouping import group
+from .corrections import Corrections
+from .grouping import group, planner
 from .identify import identify
 from .manifest import Manifest
 from .naming import named
-from .vocabulary import has_role_name
-from .walk import walk
+from .reading import File, Listing
 
-FILES_PER_WORKER = 200  # Fewer headers are read before a worker has started.
 MOST_NAMED = 12  # Files that a flag names for one reason: all obliques and laterals of both tracers.
 COPY = "a second copy of another file"
+NO_CORRECTIONS = Corrections()
 
 
 @dataclass(frozen=True)
@@ -37,110 +36,96 @@ class Survey:
     notes: list[str]  # What the user gave that no study uses, and why.
 
 
-def survey(
-    paths: Sequence[Path],
-    options: Hints = NO_HINTS,
-    manifest: Path | None = None,
-    *,
-    jobs: int | None = 1,
-    corrections: Path | None = None,
-    only: Sequence[Item] = (),
-    name: str | None = None,
-) -> Survey:
-    """Find the studies in these files and folders.
+class Reading(TypedDict, total=False):
+    """The keywords of a `Listing`."""
 
-    `corrections` is a second manifest, which overrules the first. To read one study anew, give `only` its items
-    and its `name`.
-    """
-    if absent := next((path for path in paths if not path.exists()), None):
-        raise InputError(f"{absent}: there is no such file or folder; check the path")
-    if len(paths) == 1 and paths[0].name.upper() == "DICOMDIR" and paths[0].is_file():
-        paths = [paths[0].parent]
-    own = Manifest.read(manifest, paths) if manifest else Manifest()
-    rows = own.under(Manifest.read(corrections, paths, lenient=True)) if corrections else own
-    roots = {item.stack.path: item.root for item in only} or _roots(paths)
-    tasks = [(path, next((row.dtype for row in rows.rows(path) if row.dtype), options.dtype)) for path in roots]
-    headers = mapped(_headers, tasks, jobs=worthwhile(jobs, len(tasks), FILES_PER_WORKER), crashed=_crashed)
-    items, skipped = [], {}
-    for (path, root), stacks in zip(roots.items(), headers, strict=True):
-        if isinstance(stacks, NotAnImage):
-            skipped[path] = str(stacks)
-        else:
-            items += identify(stacks, root, rows.rows(path), options)
-    data_files = {item.stack.data_path for item in items if item.stack.data_path != item.stack.path}
-    skipped |= _stray_curves(items)
-    inputs = [path for path in roots if path not in skipped or path in data_files]
-    originals = originals_of(items)
-    skipped |= dict.fromkeys(originals, COPY)
-    copies = defaultdict(list)
-    for item in (item for item in items if item.stack.path in originals):
-        copies[originals[item.stack.path]].append(Aside(item, COPY))
-    items = [item for item in items if item.stack.path not in skipped and item.stack.path not in data_files]
-    skipped = {path: what for path, what in skipped.items() if path not in data_files}
-    if not items:  # What the user named must be answered for, unless it only came along with images.
-        for path in [path for path in skipped if roots[path] == path]:
-            error = f"it is {skipped.pop(path)}; give a planar {ANY_EXAM}"
-            items.append(Item(stack=Stack(path=path, format="unknown", error=error), root=path, home=path.parent))
-    plans = [replace(plan, name=name or plan.name) for plan in named(group(items, options))]
-    _require_one_patient(plans, options, rows)
-    notes = [f"{manifest}: {note}" for note in (*own.notes, *_unmatched(own, plans, roots))]
-    return Survey([_accounted(_with_options(plan, options, rows), copies) for plan in plans], skipped, inputs, notes)
+    jobs: int | None
+    digests: bool
+    outside: Sequence[Path]
+    unwatched: Sequence[Path]
 
 
-def is_result_table(path: Path) -> bool:
-    """Whether a PATH is a table of features, rather than images or curves."""
-    if str(path) == "-":
-        return True
-    is_table = path.is_file() and path.suffix.lower() in (*images.TEXT_SUFFIXES, ".json", ".xlsx")
-    return is_table and isinstance(_headers((path, None)), NotAnImage)
+class Surveyor:
+    """Finds the studies in some files and folders. After `listing.update()`, it can be asked again at little cost."""
+
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        options: Hints = NO_HINTS,
+        manifest: Path | None = None,
+        **how: Unpack[Reading],
+    ) -> None:
+        """Corrections need `digests`."""
+        if len(paths) == 1 and paths[0].name.upper() == "DICOMDIR" and paths[0].is_file():
+            paths = [paths[0].parent]
+        self.listing = Listing(paths, self._dtype_of, **how)
+        self._options, self._manifest_path = options, manifest
+        self._manifest = Manifest.read(manifest, paths) if manifest else Manifest()
+        self._plan_filed = planner(options)
+        self._identified: dict[File, tuple[Sequence[Hints], list[Item]]] = {}
+        self.listing.update()
+
+    def survey(self, corrections: Corrections = NO_CORRECTIONS) -> Survey:
+        """The corrections overrule the manifest."""
+        files, manifest, options = self.listing.files, self._manifest, self._options
+        everything = [item for file in files.values() for item in self._items(file, corrections)]
+        skipped = {path: str(file.content) for path, file in files.items() if isinstance(file.content, NotAnImage)}
+        data_files = {item.stack.data_path for item in everything if item.stack.data_path != item.stack.path}
+        skipped |= _stray_curves(everything)
+        inputs = [path for path in files if path not in skipped or path in data_files]
+        originals = originals_of(everything)
+        skipped |= dict.fromkeys(originals, COPY)
+        copies = defaultdict(list)
+        for item in (item for item in everything if item.stack.path in originals):
+            copies[originals[item.stack.path]].append(Aside(item, COPY))
+        items = [item for item in everything if item.stack.path not in skipped and item.stack.path not in data_files]
+        skipped = {path: what for path, what in skipped.items() if path not in data_files}
+        if not items:  # What the user named must be answered for, unless it only came along with images.
+            for path in [path for path in skipped if files[path].root == path]:
+                error = f"it is {skipped.pop(path)}; give a planar {ANY_EXAM}"
+                items.append(Item(stack=Stack(path=path, format="unknown", error=error), root=path, home=path.parent))
+        plans = named(group(items, self._plan_filed))
+        rows = {p.name: corrections.of_study(p.name, manifest.studies.get(p.name, NO_HINTS)) for p in plans}
+        _require_one_patient(plans, options, rows)
+        notes = [f"{self._manifest_path}: {note}" for note in (*manifest.notes, *_unmatched(manifest, plans, files))]
+        notes += corrections.unused([item.stack for item in everything], rows)
+        finished = [_accounted(_with_options(plan, options, rows[plan.name]), copies) for plan in plans]
+        return Survey(finished, skipped, inputs, notes)
+
+    def _dtype_of(self, path: Path) -> str | None:
+        return next((row.dtype for row in self._manifest.rows(path) if row.dtype), self._options.dtype)
+
+    def _items(self, file: File, corrections: Corrections) -> list[Item]:
+        if isinstance(file.content, NotAnImage):
+            return []
+        rows = corrections.of_file(file.content, self._manifest.rows(file.path))
+        if file not in self._identified or self._identified[file][0] != rows:
+            self._identified[file] = rows, identify(file.content, file.root, rows, self._options)
+        return self._identified[file][1]
 
 
-def _roots(paths: Sequence[Path]) -> dict[Path, Path]:
-    """Each file, with the PATH that led to it first."""
-    found: dict[Path, tuple[Path, Path]] = {}
-    for root in paths:
-        for path in walk(root) if root.is_dir() else [root]:
-            found.setdefault(path.absolute(), (path, root))
-    return dict(sorted(found.values(), key=lambda pair: natural(pair[0])))
-
-
-def _headers(task: tuple[Path, str | None]) -> list[Stack] | NotAnImage:
-    path, dtype = task
-    found = images.stacks(path, dtype, named_as_image=has_role_name(path))
-    for exam in EXAMS.values() if isinstance(found, NotAnImage) else ():
-        if exam.curve_table and exam.curve_table.recognises(path):
-            return [Stack(path=path, format="table", curves_of=exam.name)]
-    return found
-
-
-def _crashed(task: tuple[Path, str | None]) -> list[Stack]:
-    return [Stack(path=task[0], format="unknown", error="reading it crashed the reader; export it again")]
-
-
-def _with_options(plan: Plan, options: Hints, rows: Manifest) -> Plan:
+def _with_options(plan: Plan, options: Hints, own_row: Hints) -> Plan:
     """The rows of a study's files override its own row, and that overrides the options."""
-    by_file = {name: value for item in plan.items for name, value in item.row.settings.items()}
+    rows = [item.row for item in plan.items]
+    by_file = {name: value for row in rows for name, value in row.settings.items()}
+    if bad_row := next((row.error for row in (own_row, *rows) if row.error), None):
+        return replace(plan, options=options, error=bad_row)
     try:
-        for name in (
-            name for item in plan.items for name, value in item.row.settings.items() if by_file[name] != value
-        ):
+        for name in (name for row in rows for name, value in row.settings.items() if by_file[name] != value):
             raise InputError(f"the manifest gives this study two values of {name}; keep one")
-        settings = Settings(**{**options.settings, **rows.studies.get(plan.name, NO_HINTS).settings, **by_file})
+        settings = Settings(**{**options.settings, **own_row.settings, **by_file})
     except InputError as error:
         return replace(plan, options=options, error=plan.error or str(error))
     return replace(plan, options=options, settings=settings)
 
 
-def _require_one_patient(plans: Sequence[Plan], options: Hints, rows: Manifest) -> None:
+def _require_one_patient(plans: Sequence[Plan], options: Hints, rows: Mapping[str, Hints]) -> None:
     """A patient's own values must not be spread over a run. Without a true ID, each study counts as a patient."""
     for name in (name for name in given(options.settings) if Settings.declared()[name].personal):
         patients = {
             plan.used[0].stack.patient.key if plan.used[0].stack.patient.known else plan.name
             for plan in plans
-            if plan.used
-            and not any(
-                name in row.settings for row in (rows.studies.get(plan.name, NO_HINTS), *(i.row for i in plan.items))
-            )
+            if plan.used and not any(name in row.settings for row in (rows[plan.name], *(i.row for i in plan.items)))
         }
         if len(patients) > 1:
             raise CallError(

@@ -2,15 +2,18 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from scinti.core.text import natural
 
 
-def walk(root: Path) -> Iterator[Path]:
-    """Each visible file once. What cannot be entered comes too, so that it is reported."""
-    seen: set[Path] = set()
+def walk(root: Path, outside: Iterable[Path] = (), entering: Callable[[Path], object] = id) -> Iterator[Path]:
+    """Each visible file once. What cannot be entered comes too, so that it is reported.
+
+    The folders in `outside` are passed over. `entering` is called with each other folder before it is listed.
+    """
+    seen = {folder.resolve() for folder in outside} - {root.resolve()}
     folders = deque([root])
     while folders:
         folder = folders.popleft()
@@ -18,6 +21,7 @@ def walk(root: Path) -> Iterator[Path]:
         if real in seen or real in root.resolve().parents:
             continue
         seen.add(real)
+        entering(folder)
         try:
             with os.scandir(folder) as listing:
                 entries = sorted(listing, key=lambda entry: natural(entry.name))

@@ -105,6 +105,11 @@ class Exam(Generic[Found]):
     analyse: Callable[[Study, Mapping[str, Labels]], Found]  # The maps are the user's, by region.
     curve_table: CurveTable[Found] | None = None
 
+    # For a result that more images may follow, a few words on what it rests on. Empty for a whole examination.
+    rests_on: Callable[[Result], str]
+    # What a result is, if it answers no question by itself. The node then sends it only once it is accepted.
+    why_not_alone: Callable[[Result], str] = lambda _: ""
+
     display: Display[Found]
     follow_up: FollowUp
     simulate: Callable[[np.random.Generator, str, Site], Case]  # A random study of this name, with its truth.
@@ -114,6 +119,12 @@ class Exam(Generic[Found]):
     @cached_property
     def definitions(self) -> dict[str, Feature]:
         return {feature.name: feature for feature in self.features}
+
+    @cached_property
+    def headline(self) -> list[str]:
+        """The full names of the features that are shown first."""
+        names = (marked.partition("?")[0] for marked in self.display.headline)
+        return [key for name in names for key in (name, f"right_{name}", f"left_{name}") if key in self.definitions]
 
     def images_of_regions(self, study: Study) -> dict[str, Acquisition]:
         """The regions that a study can have, each with the acquisition whose matrix it lies on."""

@@ -8,10 +8,11 @@ import os
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,7 @@ from scinti.core.result import Roi
 from scinti.core.study import Acquisition, Labels, Side
 
 from . import label_maps
-from .writer import file_name
+from .writer import Stamp, file_name, stamp
 
 SUFFIX, IMAGE_SUFFIX = ".nii.gz", "-image.nii.gz"
 MARK, IMAGE_MARK, EDITED_MARK = b"scinti", b"scinti image of", b"scinti, edited by the user"
@@ -34,6 +35,12 @@ class GivenMap:
     path: Path
     labels: Labels  # On the acquisition's own matrix.
     edited: bool
+
+
+class GivenMaps(NamedTuple):
+    used: dict[str, GivenMap]  # By region.
+    # Edited regions whose image has lost that role, each with whether an automatic outline has taken the edit's place.
+    unused: dict[str, bool]
 
 
 @dataclass(frozen=True)
@@ -49,37 +56,50 @@ class RoiFolder:
         homes = defaultdict(list)
         for folder, _, names in sorted(os.walk(root)):
             images = (Path(folder, name) for name in names if name.endswith(IMAGE_SUFFIX))
-            for checksum in {checksum for image in images for checksum in _drawn_on(image)}:
-                homes[checksum].append(folder)
+            for drawn_on in {each for image in images for each in _drawn_on(image)}:
+                homes[drawn_on].append(folder)
         return cls(root, dict(homes))
 
-    def maps_for(self, study: str, regions: Mapping[str, Acquisition]) -> dict[str, GivenMap]:
+    def homes_of(self, checksums: Iterable[bytes]) -> list[Path]:
+        """The folders with outlines of these acquisitions."""
+        return sorted({Path(home) for each in checksums for home in self.homes.get(each, ())})
+
+    def maps_for(self, study: str, regions: Mapping[str, Acquisition]) -> GivenMaps:
         """The maps under the study's name, and those drawn on its images under any name. An edit wins."""
         named = [self.root / name for name in (file_name(study), study)]
-        checksums = {name: _checksum(acquisition.counts) for name, acquisition in regions.items()}
-        by_image = [Path(home) for checksum in checksums.values() for home in self.homes.get(checksum, ())]
+        checksums = {name: checksum(acquisition.counts) for name, acquisition in regions.items()}
+        by_image = self.homes_of(checksums.values())
         found: dict[str, list[GivenMap]] = defaultdict(list)
         foreign = []
-        for path in (path for folder in dict.fromkeys([*named, *by_image]) for path in _maps_in(folder)):
-            name = _region_of(path)
+        for path in (path for folder in dict.fromkeys([*named, *by_image]) for path in maps_in(folder)):
+            name = region_of(path)
             drawn_on = _drawn_on(path.with_name(f"{name}{IMAGE_SUFFIX}"))
             if drawn_on and checksums.get(name) not in drawn_on:
-                foreign += [path] if path.parent in named else []
+                foreign.append(path)
             elif name not in regions:
                 raise InputError(f"{path}: nothing tells which region this is; name it one of {', '.join(regions)}")
             else:
                 found[name].append(_given(path, name, regions[name]))
-        if foreign and not found and not self.sparse:
-            raise InputError(f"{foreign[0]}: these outlines were drawn on other images; give this study's own --rois")
-        if found and (lost := [path for path in foreign if is_edited(path)]) and lost[0].parent in by_image:
-            raise InputError(f"{lost[0]}: the image that this edit was drawn on is no longer in the study; redraw it")
-        return {name: _chosen(maps) for name, maps in found.items()}
+        lost = [path for path in foreign if path.parent in by_image and is_edited(path)]
+        if not self.sparse:
+            if not found and (other := next((path for path in foreign if path.parent in named), None)):
+                raise InputError(f"{other}: these outlines were drawn on other images; give this study's own --rois")
+            if edit := next((path for path in lost if path.parent in named), None):
+                raise InputError(f"{edit}: the image that this edit was drawn on is no longer in the study; redraw it")
+        maps = {name: _chosen(maps) for name, maps in found.items()}
+        return GivenMaps(
+            maps, {region_of(path): region_of(path) in regions or _still_used(path, checksums) for path in lost}
+        )
+
+
+def _still_used(path: Path, checksums: Mapping[str, bytes]) -> bool:
+    return not set(checksums.values()).isdisjoint(_drawn_on(path.with_name(f"{region_of(path)}{IMAGE_SUFFIX}")))
 
 
 def is_ours(path: Path, header: Any) -> bool:
     """An editor may drop the mark from a label map, but leaves its image alone."""
     marked = header["descrip"].item().startswith(MARK)
-    return bool(marked or path.with_name(f"{_region_of(path)}{IMAGE_SUFFIX}").exists())
+    return bool(marked or path.with_name(f"{region_of(path)}{IMAGE_SUFFIX}").exists())
 
 
 def is_edited(path: Path) -> bool:
@@ -99,36 +119,36 @@ def is_untouched(path: Path) -> bool:
     if not _drawn_on(path):
         return False
     image: Any = nibabel.load(path)
-    return _field(path, "intent_name") in (b"", _checksum(np.squeeze(image.dataobj).T.astype(np.float32)))
+    return _field(path, "intent_name") in (b"", checksum(np.squeeze(image.dataobj).T.astype(np.float32)))
 
 
 def replaceable(folder: Path, region: str) -> list[Path]:
     """A region's image and map, unless the user has edited the map. Then both stay, whatever is forced."""
     path = folder / f"{region}{SUFFIX}"
-    edited = any(_region_of(other) == region and is_edited(other) for other in _maps_in(folder, strict=False))
+    edited = any(region_of(other) == region and is_edited(other) for other in maps_in(folder, strict=False))
     return [] if edited else [folder / f"{region}{IMAGE_SUFFIX}", path]
 
 
 def encoded(roi: Roi, source: Acquisition, edit: Labels | None) -> tuple[bytes, bytes]:
     """A region's image and map. Where the user's `edit` was used, the map is that edit, and says so."""
     image = roi.image.astype(np.float32)
-    signature = b"%s %s" % (IMAGE_MARK, _checksum(source.counts))
+    signature = b"%s %s" % (IMAGE_MARK, checksum(source.counts))
     labels, mark = (roi.labels, _mark(roi.labels)) if edit is None else (edit, EDITED_MARK)
     return (
-        label_maps.encoded(image, roi.pixel_mm, descrip=signature, intent_name=_checksum(image)),
+        label_maps.encoded(image, roi.pixel_mm, descrip=signature, intent_name=checksum(image)),
         label_maps.encoded(labels.astype(np.uint8), roi.pixel_mm, descrip=mark),
     )
 
 
-def _maps_in(folder: Path, *, strict: bool = True) -> list[Path]:
+def maps_in(folder: Path, *, strict: bool = True) -> list[Path]:
     paths = sorted(path for path in folder.glob("[!.]*") if path.is_file() and not path.name.endswith(IMAGE_SUFFIX))
     for path in paths if strict else ():
-        if path.suffix.lower() in _OTHER_MAPS and path.with_name(f"{_region_of(path)}{IMAGE_SUFFIX}").exists():
+        if path.suffix.lower() in _OTHER_MAPS and path.with_name(f"{region_of(path)}{IMAGE_SUFFIX}").exists():
             raise InputError(f"{path}: scinti reads label maps as NIfTI or NRRD; save it as one of those")
     return [path for path in paths if path.name.lower().endswith(label_maps.SUFFIXES)]
 
 
-def _region_of(path: Path) -> str:
+def region_of(path: Path) -> str:
     """Editors add to a name, as in `kidneys_1.seg.nrrd`, so the images beside it decide."""
     name = re.sub(r"(?:\.seg)?\.\w+(?:\.gz)?$", "", path.name.lower())
     beside = (image.name.removesuffix(IMAGE_SUFFIX) for image in path.parent.glob(f"*{IMAGE_SUFFIX}"))
@@ -174,6 +194,11 @@ def _header(path: Path) -> Any:
 
 
 def _field(path: Path, name: str) -> bytes:
+    return _stored_field(path, name, stamp(path))
+
+
+@lru_cache(maxsize=1 << 16)  # A running review looks at the whole folder after every edit.
+def _stored_field(path: Path, name: str, _stamp: Stamp) -> bytes:
     header = _header(path)
     return b"" if header is None else bytes(header[name].item())
 
@@ -183,9 +208,9 @@ def _drawn_on(image: Path) -> list[bytes]:
     return signature.removeprefix(IMAGE_MARK).split() if signature.startswith(IMAGE_MARK) else []
 
 
-def _checksum(array: NDArray[Any]) -> bytes:
+def checksum(array: NDArray[Any]) -> bytes:
     return b"%08x" % zlib.crc32(np.ascontiguousarray(array).data)
 
 
 def _mark(labels: Labels) -> bytes:
-    return b"%s %s" % (MARK, _checksum(labels.astype(np.uint8)))
+    return b"%s %s" % (MARK, checksum(labels.astype(np.uint8)))

@@ -22,6 +22,7 @@ from scinti.core.errors import CallError, InputError
 LEDGER = ".scinti-written"
 WAIT_S = 60.0  # For a file that runs take turns at, each for a moment.
 
+Stamp = tuple[int, int, int] | None  # When a file was changed, its size and its number; None if it is absent.
 Seal = Callable[[Path], bool]  # For a format that holds its own checksum: whether a file is as scinti wrote it.
 
 # What Windows forbids in a path: some signs, a dot or space at the end of a name, and the names of devices.
@@ -33,6 +34,15 @@ _FORBIDDEN = re.compile(
 def file_name(study: str) -> str:
     """A study's name as a relative path that every system allows: `who?` is `who%3F`."""
     return _FORBIDDEN.sub(lambda sign: f"%{ord(sign[0]):02X}", study)
+
+
+def stamp(path: Path) -> Stamp:
+    """It differs once the file or folder has changed."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def is_device(path: Path) -> bool:
@@ -155,6 +165,20 @@ def replacing(path: Path, *, alone: bool = False) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_durably(path: Path, data: bytes) -> None:
+    """When this returns, the file would survive a power cut. Nobody else may be writing the same file."""
+    with replacing(path, alone=True) as draft, draft.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    for folder in path.absolute().parents[:2] if os.name == "posix" else ():  # The names must last too.
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
 
 
 @contextmanager

@@ -142,6 +142,9 @@ class Model:
         self.write(Path(path), Writer(force=force))
 
     def write(self, path: Path, writer: Writer) -> None:
+        writer.write(path, self.encoded(), seal=file.is_model)
+
+    def encoded(self) -> bytes:
         tensors = {
             f"{k}.{part}.{name}": np.ascontiguousarray(array)
             for k, network in enumerate(self.networks)
@@ -151,8 +154,7 @@ class Model:
         tensors |= {f"memory.{k}": memory.bits for k, memory in enumerate(self.memories)}
         networks = [{key: value for key, value in asdict(each).items() if key not in _PARTS} for each in self.networks]
         needs = 2 if self.card.recalibration or self.card.method != "network" else 1
-        encoded = file.encoded({"card": asdict(self.card), "networks": networks}, tensors, needs)
-        writer.write(path, encoded, seal=file.is_model)
+        return file.encoded({"card": asdict(self.card), "networks": networks}, tensors, needs)
 
     @classmethod
     def read(cls, path: Path) -> "Model":

@@ -10,12 +10,14 @@ from pydicom import Dataset
 from scinti.core.version import __version__
 from scinti.formats.dicom.stacks import PRODUCER
 
-from .filing import file_under, uids
+from .filing import Edition, file_under, uids
 
 SERIES_NUMBER = 9001  # After the camera's own series.
 
 
-def capture(rgb: NDArray[np.uint8], patient: Dataset, body_part: str, description: str, content: str) -> bytes:
+def capture(
+    rgb: NDArray[np.uint8], patient: Dataset, body_part: str, description: str, content: str, edition: Edition
+) -> bytes:
     """The UIDs follow from `content`, since the same figures are not always laid out to the same pixel."""
     import highdicom
 
@@ -34,7 +36,7 @@ def capture(rgb: NDArray[np.uint8], patient: Dataset, body_part: str, descriptio
             specific_character_set="ISO_IR 192",
             **uids(patient, content + description),  # type: ignore[arg-type]
         )
-        file_under(image, patient, description)
+        file_under(image, patient, description, edition)
         image.Modality = "NM"
         image.PatientOrientation = []  # A screen of several views has none.
         image.BodyPartExamined = body_part

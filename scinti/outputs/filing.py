@@ -4,6 +4,7 @@ import re
 import warnings
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from pydicom import Dataset
 from pydicom.uid import generate_uid
@@ -16,6 +17,26 @@ _REQUIRED = (
     "ReferringPhysicianName"
 )
 _OPTIONAL = "IssuerOfPatientID StudyDescription"
+_WHOSE = ("StudyInstanceUID", "PatientID", "PatientName", "PatientBirthDate")
+
+
+class Predecessor(NamedTuple):
+    """An earlier result at the PACS: the tag in its series description, and the UIDs of its report."""
+
+    tag: str
+    study_uid: str
+    series_uid: str
+    instance_uid: str
+
+
+class Edition(NamedTuple):
+    """A result's place among those that the node has made of one study."""
+
+    number: int = 1
+    replaces: tuple[Predecessor, ...] = ()
+
+
+FIRST = Edition()
 
 
 def identity(source: Path) -> Dataset:
@@ -31,16 +52,18 @@ def identity(source: Path) -> Dataset:
 
 
 def uids(patient: Dataset, content: str) -> dict[str, str]:
-    """The same content gets the same UIDs, so that sending it twice leaves one copy in the archive."""
-    sources = [patient.StudyInstanceUID, content]
-    return {f"{kind}_instance_uid": generate_uid(entropy_srcs=[*sources, kind]) for kind in ("series", "sop")}
+    """The same content for the same patient gets the same UIDs, so sending it twice leaves one copy in the archive."""
+    sources = [*(text(patient, keyword) for keyword in _WHOSE), content]
+    return {f"{kind}_instance_uid": generate_uid(entropy_srcs=[repr(sources), kind]) for kind in ("series", "sop")}
 
 
-def file_under(dataset: Dataset, patient: Dataset, description: str) -> None:
-    """A PACS lists series by description and time, so those tell a corrected run from the first."""
+def file_under(dataset: Dataset, patient: Dataset, description: str, edition: Edition = FIRST) -> None:
+    """A PACS lists series by number, time and description, so all three tell a later result from an earlier one."""
     dataset.update(patient)
     now = datetime.now()
-    dataset.SeriesDescription, dataset.SeriesDate, dataset.SeriesTime = description, f"{now:%Y%m%d}", f"{now:%H%M%S}"
+    dataset.SeriesNumber += 2 * (edition.number - 1)  # A screen and a report take two numbers.
+    dataset.SeriesDescription, dataset.SeriesDate = description, f"{now:%Y%m%d}"
+    dataset.SeriesTime = f"{now:%H%M%S.%f}"
 
 
 def _standard(keyword: str, value: str) -> str:

@@ -29,8 +29,8 @@ class Findings:
     @property
     def original(self) -> Stack | None:
         """The first of its DICOM images, whose patient and study its own DICOM objects join."""
-        used = self.source.used if isinstance(self.source, Plan) else []
-        return next((item.stack for item in used if item.stack.format == "dicom"), None)
+        used = self.source.used or self.source.items if isinstance(self.source, Plan) else []
+        return next((item.stack for item in used if item.stack.format == "dicom" and item.stack.class_uid), None)
 
     @property
     def main_region(self) -> tuple[str, Roi] | None:

@@ -10,7 +10,7 @@ import highdicom
 from highdicom import sr
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
-from pydicom.uid import generate_uid
+from pydicom.uid import ComprehensiveSRStorage, generate_uid
 
 from scinti.core.features import Code, Feature
 from scinti.core.plan import grouped
@@ -19,7 +19,7 @@ from scinti.core.study import Side
 from scinti.core.version import __version__
 from scinti.formats.dicom.stacks import PRODUCER
 
-from .filing import file_under, identity, uids
+from .filing import Predecessor, file_under, identity, uids
 from .report import Sheet
 
 SCHEME = "99SCINTI"  # No standard has codes for most of these measures.
@@ -30,14 +30,12 @@ PROCEDURE = Code("371572003", "SCT", "Nuclear medicine procedure")
 
 
 def structured_report(sheet: Sheet) -> bytes:
-    """A group of measures for each side and site, and one for the status. A rejected study has only that."""
+    """A group of measures for each side and site, and one for the status. A result without numbers has only that."""
     result, original = sheet.findings.result, sheet.findings.original
     assert original
     patient, remarks = identity(original.path), sheet.remarks
-    measures = [] if sheet.verdict.status is Status.REJECTED else list(_measures(sheet))
-    content = json.dumps(
-        [__version__, result.sources, remarks, [(f.name, v) for f, v in measures], sheet.description("")]
-    )
+    measures = list(_measures(sheet)) if sheet.shows_numbers else []
+    content = json.dumps([__version__, sheet.content, sheet.edition])
     with warnings.catch_warnings(action="ignore"):  # They quote the patient's name.
         evidence = [_evidence(patient, *source) for source in result.sources if all(source[1:])]
         images = [sr.SourceImageForMeasurementGroup(each.SOPClassUID, each.SOPInstanceUID) for each in evidence]
@@ -69,11 +67,12 @@ def structured_report(sheet: Sheet) -> bytes:
             is_complete=True,
             is_final=sheet.verdict.status is Status.ACCEPTED,
             record_evidence=bool(evidence),
+            previous_versions=[_earlier(patient, each) for each in sheet.edition.replaces] or None,
             specific_character_set="ISO_IR 192",
             coding_schemes=[highdicom.coding_schemes.CodingSchemeIdentificationItem(SCHEME, name="scinti's features")],
             **uids(patient, content),  # type: ignore[arg-type]
         )
-        file_under(report, patient, sheet.description("report"))
+        file_under(report, patient, sheet.description("report"), sheet.edition)
         report.save_as(file := io.BytesIO(), enforce_file_format=True)
     return file.getvalue()
 
@@ -95,8 +94,13 @@ def _measures(sheet: Sheet) -> Iterator[tuple[Feature, float]]:
 
 def _measurement(feature: Feature, value: float) -> sr.Measurement:
     unit = UCUM.get(feature.unit, feature.unit)
+    name = sr.CodedConcept(*feature.code) if feature.code else _own(feature.name, feature.sided_title)
+    # A reporting system that ignores the qualifier must not take the end of the study for the time of an event.
+    if unreached := feature.ceiling is not None and value >= feature.ceiling:
+        name = _own(f"{feature.name}_at_least", f"{feature.sided_title} is at least")
     return sr.Measurement(
-        name=sr.CodedConcept(*feature.code) if feature.code else _own(feature.name, feature.sided_title),
+        name=name,
+        qualifier=codes.DCM.ValueOutOfRange if unreached else None,
         value=value,
         unit=sr.CodedConcept(unit, "UCUM", "no units" if unit == "1" else unit),
         algorithm_id=sr.AlgorithmIdentification(PRODUCER, __version__),
@@ -110,6 +114,10 @@ def _own(name: str, meaning: str = "") -> sr.CodedConcept:
 def _observer() -> sr.ObservationContext:
     device = sr.DeviceObserverIdentifyingAttributes(generate_uid(entropy_srcs=[PRODUCER]), f"{PRODUCER} {__version__}")
     return sr.ObservationContext(observer_device_context=sr.ObserverContext(codes.DCM.Device, device))
+
+
+def _earlier(patient: Dataset, report: Predecessor) -> Dataset:
+    return _evidence(patient, report.study_uid, report.series_uid, ComprehensiveSRStorage, report.instance_uid)
 
 
 def _evidence(patient: Dataset, study_uid: str, series_uid: str, class_uid: str, instance_uid: str) -> Dataset:

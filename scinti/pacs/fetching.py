@@ -1,25 +1,23 @@
-"""Finding nuclear medicine series in a PACS, and retrieving those that a folder does not have yet."""
+"""Retrieving the series that a folder does not have yet. What counts is what is on disk, not what the peer reports."""
 
-import warnings
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
+from enum import StrEnum
 
 from pydicom import Dataset, uid
 from pynetdicom import build_role
 from pynetdicom.association import Association
 
 from scinti.core.errors import ScintiError
-from scinti.core.text import plain
 from scinti.formats.dicom.header import text
 
-from .peers import Peer, Tls, entity
-from .store import SYNTAXES, Store, write_durably
+from .cohort_store import COLOUR_SCREENS, CohortStore
+from .finding import FIND, Finder, Series, identifier
+from .peers import Link, Peer, why_not_established
+from .store import SYNTAXES
 
-FIND, MOVE, GET = (f"1.2.840.10008.5.1.4.1.2.2.{k}" for k in (1, 2, 3))  # Study Root Query/Retrieve.
-PENDING = (0xFF00, 0xFF01)
+MOVE, GET = "1.2.840.10008.5.1.4.1.2.2.2", "1.2.840.10008.5.1.4.1.2.2.3"  # Study Root Query/Retrieve.
 # Some cameras store their counts as Secondary Capture.
-RETRIEVED = (
+OF_COUNTS = (
     uid.NuclearMedicineImageStorage,
     uid.SecondaryCaptureImageStorage,
     uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
@@ -27,100 +25,105 @@ RETRIEVED = (
 OFFERED = [
     s for s in SYNTAXES if not any(word in uid.UID(s).name for word in ("MPEG", "HEVC", "JPIP", "SMPTE", "Part 2"))
 ]
+CAUSES = {
+    0xA701: "the peer could not count the images",
+    0xA702: "the peer could not send any image",
+    0xA801: "the peer does not know where to send images for our AE title",
+    0xB000: "the peer could not send every image",
+}
+
+
+class Outcome(StrEnum):
+    RETRIEVED = "retrieved"
+    KEPT = "kept from before"
+    SKIPPED = "skipped as result screens"
+    FAILED = "failed"
 
 
 @dataclass(frozen=True)
-class Series:
-    study_uid: str
-    series_uid: str
-    images: str  # Their number, where the peer tells it.
+class Fetched:
+    outcome: Outcome
+    cause: str = ""
 
 
 class Fetcher:
     """With `move`, the peer sends the images to our AE title, and the caller must be listening."""
 
-    def __init__(self, peer: Peer, title: str, tls: Tls, store: Store, *, move: bool) -> None:
-        self._peer, self._title, self._tls, self._store, self._move = peer, title, tls, store, move
+    def __init__(self, peer: Peer, link: Link, store: CohortStore, *, move: bool) -> None:
+        self._peer, self._link, self._store, self._move = peer, link, store, move
         self._association: Association | None = None
+        self._misdirected = False
+        self.finder = Finder(self._connected, str(peer))
 
-    def find(self, first: date | None, last: date | None, description: str) -> list[Series]:
-        """Peers differ in how they match text, so descriptions are compared here, of the study and of each series."""
-        days = "-".join(f"{day:%Y%m%d}" if day else "" for day in (first, last)) if first or last else ""
-        found = []
-        for study in self._query(
-            "STUDY", StudyDate=days, ModalitiesInStudy="NM", StudyInstanceUID="", StudyDescription=""
-        ):
-            asked = dict.fromkeys(("SeriesInstanceUID", "SeriesDescription", "NumberOfSeriesRelatedInstances"), "")
-            own = self._query("SERIES", StudyInstanceUID=study.StudyInstanceUID, Modality="NM", **asked)
-            own = [
-                each
-                for each in own
-                if text(each, "Modality") in ("NM", "") and not text(each, "SeriesDescription").startswith("scinti ")
-            ]
-            words = [text(study, "StudyDescription"), *(text(each, "SeriesDescription") for each in own)]
-            if any(plain(description) in plain(each) for each in words):
-                found += [
-                    Series(study.StudyInstanceUID, s.SeriesInstanceUID, text(s, "NumberOfSeriesRelatedInstances"))
-                    for s in own
-                ]
-        return found
+    def retrieve(self, series: Series) -> Fetched:
+        keys = {"StudyInstanceUID": series.study_uid, "SeriesInstanceUID": series.series_uid}
+        listed, status = self.finder.ask("IMAGE", **keys, SOPInstanceUID="", SOPClassUID="")
+        named = (each for each in listed if status == 0 and text(each, "SOPInstanceUID"))
+        kinds = {self._store.digest(text(each, "SOPInstanceUID")): text(each, "SOPClassUID") for each in named}
+        wanted = {image for image, kind in kinds.items() if kind in ("", *OF_COUNTS)}
+        unwanted = kinds.keys() - wanted
+        expected = max(series.images or 0, len(wanted | unwanted))
 
-    def retrieve(self, wanted: Sequence[Series]) -> Iterator[str]:
-        """For each series `kept` from an earlier run, `retrieved` or `failed`."""
-        for series in wanted:
-            done = (
-                self._store.folder / ".fetched" / self._store.digest(series.study_uid, series.series_uid, series.images)
-            )
-            if done.exists():
-                yield "kept"
-                continue
-            query = _identifier("SERIES", StudyInstanceUID=series.study_uid, SeriesInstanceUID=series.series_uid)
-            link = self._link()
-            if (MOVE if self._move else GET) not in [context.abstract_syntax for context in link.accepted_contexts]:
-                remedy = (
-                    "leave out --port to use C-GET"
-                    if self._move
-                    else "have it know our AE title, and give --port for C-MOVE"
-                )
-                raise ScintiError(f"{self._peer} does not offer this way of retrieving; {remedy}")
-            *_, (status, _) = link.send_c_move(query, self._title, MOVE) if self._move else link.send_c_get(query, GET)
-            if complete := status.get("Status") == 0 and not status.get("NumberOfFailedSuboperations"):
-                write_durably(done, b"")
-            yield "retrieved" if complete else "failed"
+        def lacking(total: int) -> int:
+            seen = self._store.seen(series.series_uid)
+            return max(len(wanted - seen), total - len(seen | unwanted))
+
+        def whole(outcome: Outcome) -> Fetched:
+            return Fetched(outcome if self._store.stored(series.series_uid) else Outcome.SKIPPED)
+
+        if expected and not lacking(expected):
+            return whole(Outcome.KEPT)
+        if self._misdirected:
+            return Fetched(Outcome.FAILED, "it was not asked for, because the peer sends the images elsewhere")
+        before, received = self._store.stored(series.series_uid), self._store.received
+        answer = self._request(identifier("SERIES", **keys))
+        sent = answer.get("NumberOfCompletedSuboperations") or 0
+        # A peer that tells neither the images nor their number is believed, if all that it sent is here.
+        expected = expected or (max(sent, 1) if answer.get("Status") == 0 else 0)
+        if expected and not lacking(expected):
+            return whole(Outcome.RETRIEVED if self._store.stored(series.series_uid) > before else Outcome.KEPT)
+        self._misdirected = self._move and answer.get("Status") == 0 and self._store.received == received and sent > 0
+        return Fetched(Outcome.FAILED, self._cause(answer.get("Status"), lacking(expected)))
 
     def close(self) -> None:
         if self._association:
             self._association.release()
 
-    def _query(self, level: str, **keys: str) -> list[Dataset]:
-        with warnings.catch_warnings(action="ignore"):  # They quote the answers.
-            *matches, (status, _) = self._link().send_c_find(_identifier(level, **keys), FIND)
-        if status.get("Status") != 0:  # A cohort that is silently cut short would be worse than none.
+    def _cause(self, status: int | None, lacking: int) -> str:
+        if status is None:
+            return "the peer aborted, or did not answer in time; try --timeout"
+        if status:
+            refusal = f"; we refused one because {self._store.last_refusal}" * bool(self._store.last_refusal)
+            where = f"; check the address and port that it has for {self._link.title}" * self._move
+            return f"{CAUSES.get(status, 'the peer gave up')} (status {status:#06x}){refusal or where}"
+        where = f"; check the address and port that it has for the AE title {self._link.title}" * self._move
+        return f"the peer reports success, but {lacking} of its images did not arrive here{where}"
+
+    def _request(self, query: Dataset) -> Dataset:
+        link = self._connected()
+        if (MOVE if self._move else GET) not in [context.abstract_syntax for context in link.accepted_contexts]:
+            remedy = "leave out --port to use C-GET" if self._move else "have it know our AE title, and give --port"
+            raise ScintiError(f"{self._peer} does not offer this way of retrieving; {remedy}")
+        self._store.last_refusal = ""
+        *_, (status, _) = link.send_c_move(query, self._link.title, MOVE) if self._move else link.send_c_get(query, GET)
+        return status
+
+    def _connected(self) -> Association:
+        if self._association and self._association.is_established:
+            return self._association
+        own, kinds = self._link.entity(), () if self._move else (*OF_COUNTS, COLOUR_SCREENS)
+        for service in (FIND, MOVE if self._move else GET):
+            own.add_requested_context(service)
+        for kind in kinds:
+            for syntax in OFFERED:
+                own.add_requested_context(kind, syntax)
+        roles = [build_role(kind, scp_role=True) for kind in kinds]
+        made = self._link.associate(own, self._peer, ext_neg=roles, evt_handlers=self._store.handlers)
+        if not (made and made.is_established):
             raise ScintiError(
-                f"{self._peer} did not complete the search (status {status.get('Status')}); try fewer dates"
+                f"{self._peer}: {why_not_established(made)}; check it, and our AE title {self._link.title}"
             )
-        return [match for status, match in matches if status.Status in PENDING and match]
-
-    def _link(self) -> Association:
-        if not (self._association and self._association.is_established):
-            own = entity(self._title)
-            for service in (FIND, MOVE if self._move else GET):
-                own.add_requested_context(service)
-            for kind in () if self._move else RETRIEVED:
-                for syntax in OFFERED:
-                    own.add_requested_context(kind, syntax)
-            roles = [] if self._move else [build_role(kind, scp_role=True) for kind in RETRIEVED]
-            self._association = self._peer.associate(own, self._tls, ext_neg=roles, evt_handlers=self._store.handlers)
-        if not (self._association and self._association.is_established):
-            raise ScintiError(f"{self._peer} does not answer, or does not know the AE title {self._title}; check both")
-        if FIND not in [context.abstract_syntax for context in self._association.accepted_contexts]:
-            raise ScintiError(f"{self._peer} does not let {self._title} search it; ask for that right")
-        return self._association
-
-
-def _identifier(level: str, **keys: str) -> Dataset:
-    query = Dataset()
-    query.QueryRetrieveLevel = level
-    for keyword, value in keys.items():
-        setattr(query, keyword, value or None)
-    return query
+        self._association = made
+        if FIND not in [context.abstract_syntax for context in made.accepted_contexts]:
+            raise ScintiError(f"{self._peer} does not let {self._link.title} search it; ask for that right")
+        return made

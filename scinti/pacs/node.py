@@ -1,204 +1,215 @@
-"""The listening node: it stores what arrives, measures what has settled, and queues the results."""
+"""The listening node: it stores what arrives, measures what has settled, and keeps the PACS up to date."""
 
-import hashlib
-import io
-import ipaddress
-import json
-import socket
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from pydicom.filereader import dcmread
-from pynetdicom import AllStoragePresentationContexts, evt
-from pynetdicom.events import Event
-from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
-
-from scinti.core.errors import CallError, ScintiError
+from scinti.core.errors import ScintiError
+from scinti.core.hints import NO_HINTS
 from scinti.core.plan import Plan
-from scinti.core.result import Status
-from scinti.core.version import __version__
+from scinti.core.version import method_digest
 from scinti.core.workers import mapped
-from scinti.run.batch import surveyed
-from scinti.run.predictor import Predictor
-from scinti.run.task import Done, Task, crashed, process
-from scinti.run.work import Work, key
+from scinti.exams import EXAMS
+from scinti.formats.writer import stamp, write_durably
+from scinti.outputs import provenance
+from scinti.run.archive import Archive
+from scinti.run.options import Options
+from scinti.work.entries import REFILED, Image, Settled, checksum
+from scinti.work.record import Record
+from scinti.work.records import images_of
 
+from . import earlier
+from .listener import Listener
 from .outbox import Outbox
-from .peers import Peer, Tls, checked_title, entity, log
-from .store import SYNTAXES, Store, write_durably
+from .peers import Peer, log
+from .releasing import Order, after_crash, release
+from .store import Store
 
-TICK_S, RETRY_S = 0.2, 10.0  # Between looks at what has settled; and after a failure of the disk.
-RELEASED = (Status.OK, Status.ACCEPTED, Status.REJECTED)  # The rest waits for a reviewer.
-
-
-@dataclass(frozen=True, kw_only=True)
-class Address:
-    """Where the node listens, and to whom."""
-
-    title: str
-    host: str
-    port: int
-    callers: Sequence[str] = ()  # Each as AET or AET@HOST.
-    tls: Tls
-
-    def __post_init__(self) -> None:
-        if not (self.callers or all(ipaddress.ip_address(each).is_loopback for each in _addresses(self.host))):
-            raise CallError(f"{self.host} can be reached from other computers; name who may call with --allow")
-
-    @contextmanager
-    def serving(self, store: Store) -> Iterator[int]:
-        """Gives the port."""
-        own = entity(self.title)
-        own.add_supported_context(Verification)
-        for context in AllStoragePresentationContexts:
-            own.add_supported_context(str(context.abstract_syntax), SYNTAXES)
-        named = [caller.partition("@") for caller in self.callers]
-        allowed = [(checked_title(title), _addresses(host) if host else None) for title, _, host in named]
-
-        def screen(event: Event) -> None:
-            caller = event.assoc.requestor
-            title = caller.primitive.calling_ae_title.strip()  # type: ignore[union-attr]
-            if allowed and not any(title == name and (not hosts or caller.address in hosts) for name, hosts in allowed):
-                log.warning("A caller at %s is not among those allowed, and was turned away.", caller.address)
-                event.assoc.acse.send_reject(0x01, 0x01, 0x03)  # Permanent: the calling title is not recognised.
-                event.assoc.kill()
-
-        handlers: list[Any] = [*store.handlers, (evt.EVT_REQUESTED, screen)]
-        server = own.start_server((self.host, self.port), False, self.tls.context(serving=True), handlers)
-        assert server
-        try:
-            yield int(server.server_address[1])
-        finally:
-            server.shutdown()
+TICK_S = 0.3  # Between looks at what has settled or been signed off.
+RETRY_S = 10.0  # After a failure of the disk.
 
 
 class Node:
     """Its folder is also the work folder of `scinti review`."""
 
-    def __init__(
-        self, folder: Path, settle_s: float, options: Mapping[str, Any], predictor: Predictor, dicom_likelihood: bool
-    ) -> None:
-        self._folder, self._settle_s, self._work = folder, settle_s, Work(folder)
-        self._options, self._predictor, self._dicom_likelihood = (
-            {**options, "work": folder},
-            predictor,
-            dicom_likelihood,
-        )
-        self._due: dict[Path, float] = {}
+    def __init__(self, options: Options, settle_s: float, *, sending: bool) -> None:
+        assert options.work
+        self._options, self._work, self._settle_s, self._sending = options, options.work, settle_s, sending
         self._lock = threading.Lock()
-        self.store, self._outbox = Store(folder / "studies", self._arrived), Outbox(folder)
-        self._signed_at = 0
-        self._sign_offs = self._work.sign_offs()
-
-    def run(self, address: Address, peer: Peer | None, stop: threading.Event) -> None:
-        """Until told to stop. What an earlier run left unfinished is taken up first."""
-        for home in filter(Path.is_dir, self.store.folder.glob("[!.]*")):
+        self._busy_until: dict[Path, float] = {}  # The folders in which more images may still arrive.
+        self.store = Store(self._work.folder / "studies", self._arrived)
+        self.outbox = Outbox(self._work.folder)
+        self._archive: Archive | None = None
+        self._generation, self._trouble = -1, ""
+        self._due: dict[str, float] = {}  # The studies to measure, each with the earliest time for that.
+        for home in filter(
+            Path.is_dir, self.store.folder.glob("[!.]*")
+        ):  # A camera may have been cut off in mid-study.
             self._arrived(home)
+
+    def run(self, listener: Listener, peer: Peer | None, stop: threading.Event) -> None:
+        """Until told to stop. What an earlier run left unfinished is taken up first."""
         if peer:
-            threading.Thread(
-                target=self._outbox.deliver, args=(peer, address.title, address.tls, stop), daemon=True
-            ).start()
-        with address.serving(self.store) as port:
-            log.info("Listening as %s@%s:%d.", address.title, address.host, port)
-            while not stop.wait(TICK_S):
-                self._notice_sign_offs()
-                for home in [home for home, due in self._due.copy().items() if due <= time.monotonic()]:
-                    if stop.is_set():
-                        break
-                    self._settle(home, queue=bool(peer))
+            threading.Thread(target=self.outbox.deliver, args=(peer, listener.link, stop), daemon=True).start()
+        with listener.serving(self.store) as port:
+            log.info("Listening as %s@%s:%d.", listener.link.title, listener.host, port)
+            while not stop.is_set():
+                if not self.step():
+                    stop.wait(TICK_S)
 
-    def _arrived(self, home: Path, wait_s: float | None = None) -> None:
-        with self._lock:
-            self._due[home] = time.monotonic() + (self._settle_s if wait_s is None else wait_s)
-
-    def _notice_sign_offs(self) -> None:
-        table = self._work.sign_off_table
-        if table.exists() and (changed_at := table.stat().st_mtime_ns) != self._signed_at:
-            earlier, self._signed_at = self._sign_offs, changed_at
-            try:
-                self._sign_offs = self._work.sign_offs()
-            except ScintiError:
-                log.error("sign-offs.csv cannot be read; restore it.")
-            changed = (name for name, rows in self._sign_offs.items() if rows != earlier.get(name))
-            for home in {home for name in changed for home in self._homes_of(name)} - self._due.keys():
-                self._arrived(home, 0)
-
-    def _homes_of(self, name: str) -> list[Path]:
-        """A study is named for its folder or, where that holds several, for its first file."""
-        plain = name.isalnum()
-        return [
-            path.parent
-            for pattern in (f"{name}/*.dcm", f"*/{name}.dcm")
-            if plain
-            for path in self.store.folder.glob(pattern)
-        ]
-
-    def _settle(self, home: Path, *, queue: bool) -> None:
-        with self._lock:
-            if self._due[home] > time.monotonic():
-                return
-            del self._due[home]
-        files = sorted(home.glob("[!.]*.dcm"))
-        signed = [
-            asdict(row) for name in (home.name, *(f.stem for f in files)) for row in self._sign_offs.get(name, ())
-        ]
-        state = json.dumps([__version__, [path.name for path in files], signed, queue])
-        stamp, note = hashlib.sha256(state.encode()).hexdigest().encode(), home / ".measured"
-        if not files or (note.exists() and note.read_bytes() == stamp):
-            return
+    def step(self) -> bool:
+        """Notice what has changed, and deal with one study. Returns whether there was one to deal with."""
         try:
-            self._measure(home, queue=queue)
-            write_durably(note, stamp)  # Last, so that a kill before it only repeats the work.
+            archive = self._noticed()
         except (OSError, ScintiError) as error:
-            log.error(
-                "%s could not be measured, and is tried again: %s.",
-                home.name,
-                getattr(error, "strerror", None) or type(error).__name__,
-            )
-            self._arrived(home, RETRY_S)
+            self.outbox.is_current.clear()
+            if self._trouble != (trouble := _cause(error)):
+                log.error("Nothing is measured or sent until this is mended: %s.", trouble)
+            self._trouble, self._generation = trouble, -1
+            return False
+        self._trouble = ""
+        self.outbox.is_current.set()
+        now = time.monotonic()
+        ready = (archive.plans[name] for name, earliest in self._due.items() if earliest <= now)
+        if not (plan := next((plan for plan in ready if not self._is_arriving(plan)), None)):
+            return False
+        try:
+            self._settle(archive, plan)
+            del self._due[plan.name]
+        except (OSError, ScintiError) as error:
+            log.error("%s could not be measured, and is tried again: %s.", plan.name, _cause(error))
+            self._due[plan.name] = now + RETRY_S
+        return True
 
-    def _measure(self, home: Path, *, queue: bool) -> None:
-        results = self._folder / "results" / home.name
-        released: dict[str, bytes] = {}
-        plans = surveyed([home], self._options, 1, lambda _: None).plans
-        written = set()
-        for done in self._processed(plans, results):
-            result = done.result
-            codes = ", ".join(dict.fromkeys(flag.code for flag in result.flags if flag.review))
-            log.info("%s: %s%s.", result.study, result.status, f" ({codes})" * bool(codes))
-            for data in done.files["dicom_out"].values():
-                instance = dcmread(io.BytesIO(data), stop_before_pixels=True).SOPInstanceUID
-                written.add(path := results / f"{home.name}-{hashlib.sha256(instance.encode()).hexdigest()[:16]}.dcm")
-                if not path.exists():
-                    write_durably(path, data)
-                released |= {path.name: path.read_bytes()} if result.status in RELEASED else {}
-        for outdated in set(results.glob("*.dcm")) - written:
-            outdated.unlink()
-        if queue:
-            self._outbox.replace(home.name, released)
+    def _arrived(self, home: Path) -> None:
+        with self._lock:
+            self._busy_until[home] = time.monotonic() + self._settle_s
 
-    def _processed(self, plans: Sequence[Plan], results: Path) -> Iterator[Done]:
-        """Under the names that `scinti review` gives them in the whole folder."""
-        named = [replace(plan, name=f"{self.store.folder.name}/{plan.name}") for plan in plans]
-        tasks = [
-            Task(
-                source=plan,
-                folders={"dicom_out": results},
-                rois=self._work.rois(),
-                predictor=self._predictor,
-                sign_offs=self._sign_offs.get(key(plan.name), ()),
-                dicom_likelihood=self._dicom_likelihood,
-            )
-            for plan in named
-        ]
-        native_decoder = any(item.stack.compressed for plan in plans for item in plan.used)
-        return filter(None, mapped(process, tasks, crashed=crashed, isolate=native_decoder))
+    def _is_arriving(self, plan: Plan) -> bool:
+        return any(item.stack.path.parent in self._busy_until for item in plan.items)
+
+    def _noticed(self) -> Archive:
+        """The archive as it now is, with every outdated result taken out of the queue."""
+        with self._lock:
+            quiet = {home: until for home, until in self._busy_until.items() if until <= time.monotonic()}
+        if self._archive:
+            self._archive.refresh(files=bool(quiet))
+        else:
+            archive = Archive([self._work.folder], self._options, log.warning, writable=True)
+            self._take_over(archive)
+            self._archive = archive
+        with self._lock:  # A folder that has got another image meanwhile stays busy.
+            self._busy_until = {home: until for home, until in self._busy_until.items() if quiet.get(home) != until}
+        if self._generation != self._archive.generation:
+            self._generation = self._archive.generation
+            self._find_due(self._archive)
+        return self._archive
+
+    def _find_due(self, archive: Archive) -> None:
+        """An upgrade may group or measure a study otherwise, but that alone makes nothing due."""
+        self._due, upgraded = {}, []
+        for plan in archive.plans.values():
+            record = archive.records.of(plan)
+            now = self._state(archive, plan, record)
+            before = {archive.records.settled(image) for image in now.images}
+            known = [each for each in before if each and each.inputs == now.inputs]
+            if len(known) < len(before) or any(k.method == now.method and k.layout != now.layout for k in known):
+                self._due[plan.name] = 0.0
+                self._hold_back(archive, record, now)
+            elif any(each.method != now.method for each in known):
+                upgraded.append(replace(now, objects=tuple(name for each in known for name in each.objects)))
+        archive.records.add(upgraded)
+
+    def _hold_back(self, archive: Archive, record: Record, now: Settled) -> None:
+        """Take a changed study's results out of the queue. It then stays due, even if the change is undone at once."""
+        names = [name for each in record.filed for name in each.objects]
+        if self.outbox.holds(names):
+            kept = tuple(name for each in record.settled for name in each.objects)
+            archive.records.add([replace(now, inputs="", objects=kept)])
+            self.outbox.take_back(names)
+
+    def _state(self, archive: Archive, plan: Plan, record: Record) -> Settled:
+        own = EXAMS[plan.exam].settings.declared() if plan.exam else {}
+        rows = {item.stack.digest: replace(item.row, settings={}) for item in plan.items}
+        inputs = checksum(
+            {digest: (provenance.told(r), r.leave_out, r.error) for digest, r in rows.items() if r != NO_HINTS},
+            {name: value for name, value in plan.settings.given().items() if name in own},
+            archive.edits(plan),
+            [(each.fingerprint, each.time) for each in (*record.decisions, *record.for_another_patient)],
+            [archive.predictor.model_digest, self._options.dicom_likelihood, self._sending],
+        )
+        roles = sorted((item.stack.digest, str(item.view.value), str(item.tracer.value)) for item in plan.used)
+        layout = checksum(roles, sorted(flag.code for flag in plan.flags if flag.review), bool(plan.error))
+        return Settled(images=images_of(plan), inputs=inputs, layout=layout, method=method_digest())
+
+    def _settle(self, archive: Archive, plan: Plan) -> None:
+        """Each step can be repeated, and the entry that ends the work comes last. So a kill loses nothing."""
+        self._notice_refiling(archive, plan)
+        task = replace(archive.task(plan), dicom_likelihood=self._options.dicom_likelihood)
+        record = archive.records.of(plan)
+        now = self._state(archive, plan, record)
+        self._hold_back(archive, record, now)
+        arrived = [each for each in record.filed if any(map(self.outbox.may_have_arrived, each.objects))]
+        replaced = {report for each in arrived for report in each.edition.replaces}
+        last = record.filed[-1] if record.filed else None
+        order = Order(task=task, last=last, at_pacs=tuple(e.report for e in arrived if e.report not in replaced))
+        native_decoder = any(item.stack.compressed for item in plan.used)
+        (made,) = mapped(release, [order], crashed=after_crash, isolate=native_decoder)
+
+        result, filed, objects = made.result, made.filed, made.objects
+        causes = result.error or ", ".join(dict.fromkeys(flag.code for flag in result.flags if flag.review))
+        log.info("%s: %s%s.", result.study, result.status, f" ({causes})" * bool(causes))
+        for name, data in objects.items():
+            write_durably(self._result_path(name), data)
+        if filed and self._sending:
+            same = last and last.content == filed.content
+            if not (same and last and all(map(self.outbox.has_sent, last.objects))):
+                archive.records.add([] if last and last.objects == filed.objects else [filed])
+                self.outbox.add(objects)
+        for name in {name for each in record.settled for name in each.objects} - objects.keys():
+            self._result_path(name).unlink(missing_ok=True)
+        archive.records.add([replace(now, objects=tuple(objects))])
+
+    def _notice_refiling(self, archive: Archive, plan: Plan) -> None:
+        """When images come again under another patient, the earlier study is probably under the wrong one."""
+        new = {i.counts: i for i in images_of(plan) if not archive.records.settled(i)}
+        arrived = max(stamp(path) or () for path in plan.paths)
+        for other in archive.plans.values() if new else ():
+            twins = [item.stack for item in other.items if item.stack.digest in new]
+            moved = any(_is_twin(Image.of(s), new[s.digest]) and (stamp(s.path) or ()) < arrived for s in twins)
+            if moved and not any(each.decision == REFILED for each in archive.records.of(other).decisions[-1:]):
+                archive.records.decide(other, REFILED)
+
+    def _take_over(self, archive: Archive) -> None:
+        """Enter in the records what the node of release 0.2.0 had done."""
+        if not (notes := list(self.store.folder.glob(f"*/{earlier.NOTE}"))):
+            return
+        plans, records = archive.found.plans, archive.records
+        known = {name for plan in plans for each in records.of(plan).filed for name in each.objects}
+        queued = [path for folder in (self.outbox.sent, self.outbox.waiting) for path in folder.glob("[!.]*")]
+        records.add(earlier.results_in([path for path in queued if path.name not in known], plans))
+        current = earlier.results_in(list(self._work.folder.glob("results/*/*.dcm")), plans)
+        objects = {image: each.objects for each in current for image in each.images}
+        finished = earlier.finished_folders(self._work, notes, sending=self._sending)
+
+        def taken_over(plan: Plan) -> Settled:
+            record = records.of(plan)
+            now = self._state(archive, plan, record)
+            own = tuple(dict.fromkeys(name for image in now.images for name in objects.get(image, ())))
+            return replace(now, objects=own, inputs=now.inputs if earlier.is_finished(plan, record, finished) else "")
+
+        records.add([taken_over(plan) for plan in plans if not records.of(plan).settled])
+        for note in notes:
+            note.unlink()
+
+    def _result_path(self, name: str) -> Path:
+        return self._work.folder / "results" / name.partition("-")[0] / name
 
 
-def _addresses(host: str) -> set[str]:
-    return {str(each[4][0]) for each in socket.getaddrinfo(host or "0.0.0.0", None)}
+def _is_twin(one: Image, other: Image) -> bool:
+    return one.instance == other.instance and one.patient != other.patient
+
+
+def _cause(error: OSError | ScintiError) -> str:
+    return str(error.strerror if isinstance(error, OSError) and error.strerror else error)

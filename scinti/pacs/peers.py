@@ -59,25 +59,41 @@ class Peer:
     def __str__(self) -> str:
         return f"{self.title}@{self.host}:{self.port}"
 
-    def associate(self, entity: AE, tls: Tls, **options: Any) -> Association | None:
+
+@dataclass(frozen=True)
+class Link:
+    """Our own end of every connection."""
+
+    title: str
+    tls: Tls = Tls()
+    timeout_s: float = TIMEOUT_S
+
+    def entity(self) -> AE:
+        own = AE(checked_title(self.title))
+        own.acse_timeout = own.dimse_timeout = own.network_timeout = self.timeout_s
+        own.connection_timeout = min(CONNECTION_TIMEOUT_S, self.timeout_s)
+        return own
+
+    def associate(self, entity: AE, peer: Peer, **options: Any) -> Association | None:
         """None if the host's name cannot be looked up. Otherwise the association tells whether it is established."""
-        context = tls.context(serving=False)
+        context = self.tls.context(serving=False)
         try:
             return entity.associate(
-                self.host, self.port, ae_title=self.title, tls_args=(context, self.host) if context else None, **options
+                peer.host, peer.port, ae_title=peer.title, tls_args=(context, peer.host) if context else None, **options
             )
         except OSError:
             return None
+
+
+def why_not_established(association: Association | None) -> str:
+    if not association:
+        return "the peer's host name is unknown"
+    if association.is_rejected:
+        return f"the peer rejects the call ({association.acceptor.primitive.reason_str})"  # type: ignore[union-attr]
+    return "the peer does not answer, or TLS failed"
 
 
 def checked_title(title: str) -> str:
     if not re.fullmatch(r"[ -\[\]-~]{1,16}", title) or not title.strip():
         raise InputError(f"{title!r} is no AE title; use up to 16 plain characters")
     return title.strip()
-
-
-def entity(title: str) -> AE:
-    own = AE(checked_title(title))
-    own.acse_timeout = own.dimse_timeout = own.network_timeout = TIMEOUT_S
-    own.connection_timeout = CONNECTION_TIMEOUT_S
-    return own

@@ -3,7 +3,6 @@
 import hashlib
 import hmac
 import io
-import os
 import secrets
 import threading
 import warnings
@@ -20,7 +19,7 @@ from scinti.core.patient import Patient
 from scinti.core.stack import MAX_PIXELS
 from scinti.formats.dicom.header import text
 from scinti.formats.dicom.stacks import PRODUCER
-from scinti.formats.writer import replacing
+from scinti.formats.writer import write_durably
 
 from .peers import log
 
@@ -31,7 +30,10 @@ SYNTAXES = [
     uid.ExplicitVRLittleEndian,
     *(s for s in ALL_TRANSFER_SYNTAXES if "Deflate" not in uid.UID(s).name and s != uid.ExplicitVRLittleEndian),
 ]
-_FILED_BY = ["PatientID", "IssuerOfPatientID", "StudyDate", "StudyInstanceUID", "Manufacturer"]
+FILED_BY: list[Any] = [
+    *("PatientID", "StudyDate", "StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID"),
+    *("Manufacturer", "PhotometricInterpretation"),
+]
 
 
 class Store:
@@ -47,6 +49,7 @@ class Store:
             write_durably(salt, secrets.token_bytes(32))
         self._salt, self._lock = salt.read_bytes(), threading.Lock()
         self._received: Counter[int] = Counter()
+        self.last_refusal = ""
 
     @property
     def handlers(self) -> list[tuple[Any, Callable[[Event], Any]]]:
@@ -69,43 +72,37 @@ class Store:
             log.warning("An object of over %d MB was refused.", MAX_OBJECT_BYTES // 10**6)
             event.assoc.abort(block=False)
 
+    @staticmethod
+    def is_ours(header: Dataset) -> bool:
+        return text(header, "Manufacturer") == PRODUCER
+
+    def keep(self, header: Dataset, data: bytes, checksum: str) -> None:
+        if self.is_ours(header):  # A PACS that routes every new series here would otherwise start a loop.
+            return
+        path = self._home(header) / f"{checksum}.dcm"
+        self._on_stored(
+            path.parent
+        )  # Also before, so that the node never sees a new file in a folder that seems quiet.
+        with self._lock:
+            if not path.exists():
+                write_durably(path, data)
+        self._on_stored(path.parent)
+
     def _store(self, event: Event) -> int:
         try:
             data = event.encoded_dataset()
+            checksum = hashlib.sha256(event.encoded_dataset(include_meta=False)).hexdigest()[:16]
             with warnings.catch_warnings(action="ignore"):  # They quote the header.
-                header = dcmread(io.BytesIO(data), stop_before_pixels=True, specific_tags=_FILED_BY)
-                ours, home = text(header, "Manufacturer") == PRODUCER, self._home(header)
-        except Exception:  # Whatever pydicom makes of broken bytes.
-            log.warning("An object could not be read, and was refused.")
-            return CANNOT_UNDERSTAND
-        if ours:  # A PACS that routes every new series here would otherwise start a loop.
-            return SUCCESS
-        path = home / f"{hashlib.sha256(event.encoded_dataset(include_meta=False)).hexdigest()[:16]}.dcm"
-        try:
-            with self._lock:
-                if not path.exists():
-                    write_durably(path, data)
-        except OSError as error:
-            log.error("An image could not be stored, and was refused: %s.", error.strerror)
-            return OUT_OF_RESOURCES
-        self._on_stored(home)
+                self.keep(dcmread(io.BytesIO(data), stop_before_pixels=True, specific_tags=FILED_BY), data, checksum)
+        except Exception as error:  # The disk's own, or whatever pydicom makes of broken bytes.
+            unwritten = isinstance(error, OSError) and error.errno and error.strerror
+            self.last_refusal = f"it could not be stored ({unwritten})" if unwritten else "it could not be read"
+            log.error("An object was refused, because %s.", self.last_refusal)
+            return OUT_OF_RESOURCES if unwritten else CANNOT_UNDERSTAND
         return SUCCESS
 
     def _home(self, header: Dataset) -> Path:
-        patient, issuer, day, study_uid, _ = (text(header, keyword) for keyword in _FILED_BY)
-        return self.folder / (
-            self.digest(patient, issuer, day) if day and Patient(id=patient).known else self.digest(patient, study_uid)
-        )
-
-
-def write_durably(path: Path, data: bytes) -> None:
-    with replacing(path, alone=True) as draft, draft.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    for folder in path.parents[:2] if os.name == "posix" else ():  # The file's name, and its folder's, must last too.
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)
+        """The ID's issuer is not used, since only some of a study's files may name it."""
+        patient, day, study_uid = (text(header, name) for name in ("PatientID", "StudyDate", "StudyInstanceUID"))
+        known = day and Patient(id=patient).known
+        return self.folder / (self.digest(patient, "", day) if known else self.digest(patient, study_uid))

@@ -11,6 +11,7 @@ import numpy as np
 from scinti.core.errors import InputError
 from scinti.core.study import Floats, Mask, Side
 from scinti.core.text import listed, named_lists
+from scinti.discover.corrections import IMAGE
 from scinti.exams import FEATURES
 from scinti.formats.cells import NO_VALUE, column_name
 from scinti.formats.labels import YES, binary, reader_columns, readers
@@ -78,7 +79,9 @@ def with_readings(rows: "pd.DataFrame", readings: Table) -> tuple["pd.DataFrame"
         "Readers' rows that match no study": [
             study or f"row {k}" for k, study in studies.items() if study not in known
         ],
-        "Columns of the readers' table that are no reader's": sheet.columns.drop(["study", *own]),
+        "Columns of the readers' table that are no reader's": sheet.columns.drop(
+            ["study", IMAGE, *own], errors="ignore"
+        ),
     }
     return rows.assign(**{heading: given[heading].to_numpy() for heading in own}), [
         *sheet.attrs["notes"],

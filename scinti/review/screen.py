@@ -9,7 +9,6 @@ import numpy as np
 from flask import render_template
 
 from scinti.core import summary
-from scinti.core.plan import Plan
 from scinti.core.result import Roi
 from scinti.core.study import FACING, SIDES_FROM_BEHIND, Acquisition, Floats, Labels, Side, Tracer, View
 from scinti.drawing import style
@@ -17,13 +16,15 @@ from scinti.exams import EXAMS, exam_of
 from scinti.exams.catalogue import RECIPES
 from scinti.outputs.report import Sheet
 from scinti.outputs.report.chart import Chart
+from scinti.work.folder import Work
 
-from .archive import Archive, Opened
+from .desk import Opened
+from .history import difference_at_pacs, history
 
 FULL_SCALE = 3.0  # Of the outlined organs' top level: the room that the window has.
 
 
-def study(archive: Archive, opened: Opened, *, blind: bool, film: bool) -> dict[str, Any]:
+def study(work: Work, opened: Opened, *, blind: bool, film: bool) -> dict[str, Any]:
     """A `blind` reader gets the images, and nothing that scinti has concluded from them."""
     found, prediction = opened.found, opened.prediction
     result, sheet = found.result, Sheet(found, prediction)
@@ -42,11 +43,11 @@ def study(archive: Archive, opened: Opened, *, blind: bool, film: bool) -> dict[
         "automatic": {line.name: line.cells for lines in automatic for line in lines},
         "exam": exam,
         "sides": list(Side) if exam and any(RECIPES[recipe.name].grading for recipe in exam.recipes) else [""],
-        "given": found.source.settings.given() if isinstance(found.source, Plan) else {},
-        "items": archive.items(result.study),
-        "unused": {(a.item.stack.path, a.item.stack.place): a.reason for a in found.source.aside}
-        if isinstance(found.source, Plan)
-        else {},
+        "given": opened.plan.settings.given(),
+        "items": opened.items,
+        "history": history(opened, work),
+        "at_pacs": difference_at_pacs(opened, work),
+        "unused": {(a.item.stack.path, a.item.stack.place): a.reason for a in opened.plan.aside},
         "views": list(View),
         "tracers": Tracer.every(),
         "chart": timeline and Chart(timeline),
@@ -55,6 +56,7 @@ def study(archive: Archive, opened: Opened, *, blind: bool, film: bool) -> dict[
         "name": result.study,
         "title": exam.title if exam else "",
         "status": result.status,
+        "decided": opened.record.standing is not None,
         "revision": opened.revision,
         "panels": panels,
         "html": {part: render_template("study.html", part=part, **context) for part in ("numbers", "forms", "chart")},

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from flask import Flask, Response, abort, jsonify, render_template, request, send_from_directory
+from flask import Flask, Response, abort, jsonify, make_response, render_template, request, send_from_directory
 from jinja2 import ChoiceLoader, FileSystemLoader
 from werkzeug.wrappers import Response as AnyResponse
 
@@ -17,7 +17,7 @@ from scinti.core.stack import MAX_SIDE_PX
 from scinti.outputs.report import Sheet, html, page
 
 from . import screen
-from .archive import Archive, Opened, Outdated
+from .desk import Desk, Opened, Outdated
 
 LOOPBACK = "127.0.0.1"
 WEB, SHARED = Path(__file__).with_name("web"), Path(html.__file__).with_name("templates")
@@ -30,7 +30,7 @@ HEADERS = {
 }
 
 
-def create(archive: Archive, token: str) -> Flask:
+def create(desk: Desk, token: str) -> Flask:
     """A study is asked for by its name and never by a path, so no other file can be served."""
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = 2 * MAX_SIDE_PX**2
@@ -70,55 +70,57 @@ def create(archive: Archive, token: str) -> Flask:
 
     @app.get(f"/{token}/api/studies")
     def studies() -> Response:
-        seen, logged = request.args.get("seen", 0, int), len(archive.log)
-        return jsonify(rows=archive.log[seen:logged], seen=logged, measured=archive.measured, total=archive.total)
+        worklist = desk.worklist
+        seen, logged = request.args.get("seen", 0, int), len(worklist.log)
+        return jsonify(rows=worklist.log[seen:logged], seen=logged, measured=worklist.measured, total=worklist.total)
 
-    def named() -> str:
-        name = request.args.get("study", "")
-        return name if name in archive else abort(404)
+    def opened(name: str) -> Opened:
+        return desk.open(name) or abort(make_response(jsonify(error="No study has this name now."), 404))
 
     def shown(name: str) -> Response:
-        blind = "blind" in request.args and not archive.reading(name, request.args.get("reader", ""))
-        return jsonify(screen.study(archive, archive.open(name), blind=blind, film=request.method == "GET"))
+        now = opened(name)
+        blind = "blind" in request.args and not desk.has_read(name, _reader())
+        return jsonify(screen.study(desk.work, now, blind=blind, film=request.method == "GET"))
 
     @app.get(f"/{token}/api/study")
     def study() -> Response:
-        with archive.lock:
-            return shown(named())
+        with desk.archive.lock:
+            return shown(_study())
 
     @app.get(f"/{token}/report")
     def report() -> Response:
-        with archive.lock:
-            opened = archive.open(named())
+        with desk.archive.lock:
+            now = opened(_study())
             # The page carries its own policy, which allows its inline script and nothing from elsewhere.
             return Response(
-                page(Sheet(opened.found, opened.prediction)),
-                headers={"Content-Security-Policy": "frame-ancestors 'none'"},
+                page(Sheet(now.found, now.prediction)), headers={"Content-Security-Policy": "frame-ancestors 'none'"}
             )
 
-    changes: Mapping[str, Callable[[str, Opened, Mapping[str, Any]], None]] = {
-        "region": lambda name, opened, body: archive.set_region(
-            name, opened, str(body["region"]), _labels(body["labels"])
-        ),
-        "settings": lambda name, _, body: archive.set_settings(name, _texts(body["cells"])),
-        "image": lambda name, _, body: archive.set_image(name, int(body["index"]), _texts(body["cells"])),
-        "reading": lambda name, _, body: archive.read(name, _reader(), {k: float(v) for k, v in body["cells"].items()}),
-        "sign": lambda _, opened, body: archive.sign(opened, str(body["decision"]), _reader(), str(body["comment"])),
+    changes: Mapping[str, Callable[[Opened, Mapping[str, Any]], None]] = {
+        "region": lambda now, body: desk.set_region(now, str(body["region"]), _labels(body["labels"])),
+        "settings": lambda now, body: desk.set_settings(now, _texts(body["cells"])),
+        "image": lambda now, body: desk.set_image(now, int(body["index"]), _texts(body["cells"])),
+        "reading": lambda now, body: desk.read(now, _reader(), {k: float(v) for k, v in body["cells"].items()}),
+        "sign": lambda now, body: desk.sign(now, str(body["decision"]), _reader(), str(body["comment"])),
     }
 
     @app.post(f"/{token}/api/<kind>")
     def change(kind: str) -> Response:
-        name, body, apply = named(), request.get_json(), changes.get(kind) or abort(404)
-        with archive.lock:
+        body, apply = request.get_json(), changes.get(kind) or abort(404)
+        with desk.archive.lock:
             try:
-                apply(name, archive.require(name, body["revision"]), body)
+                apply(before := desk.require(_study(), body["revision"]), body)
             except InputError:
                 raise
             except (KeyError, TypeError, ValueError, AttributeError, binascii.Error):
                 abort(400)
-            return shown(name)
+            return shown(desk.name_now(before))
 
     return app
+
+
+def _study() -> str:
+    return request.args.get("study", "")
 
 
 def _reader() -> str:

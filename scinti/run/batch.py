@@ -3,37 +3,34 @@
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 from scinti.core.errors import CallError, InputError
-from scinti.core.hints import given
 from scinti.core.plan import Plan
 from scinti.core.result import Result
 from scinti.core.study import Study
 from scinti.core.text import option
 from scinti.core.workers import mapped, worthwhile
-from scinti.discover.hints import parse_hints
-from scinti.discover.survey import Survey, is_result_table, survey
-from scinti.formats.rois import RoiFolder
+from scinti.discover.reading import is_result_table
+from scinti.discover.survey import Survey, Surveyor
 from scinti.formats.writer import Writer
 from scinti.outputs.kinds import OUTPUTS, Output
 from scinti.outputs.names import INDEX
 
-from .demographics import DEMOGRAPHICS
+from .archive import Archive
 from .journal import Journal
+from .options import Options
 from .predictor import Predictor
 from .results import as_text, read_results, results_in
-from .task import Done, Task, crashed, process
-from .work import SignOff, Work, key
+from .task import Done, Say, Task, crashed, process
 
 STUDIES_PER_WORKER = 12  # A worker takes about as long to start as this many studies take, or as one report takes.
 UNNAMED = "study"
 
-Say = Callable[[str], None]  # Takes what the user should know of a run, and that is no part of a result.
 log: Say = logging.getLogger("scinti").warning
 
 
@@ -41,69 +38,71 @@ log: Say = logging.getLogger("scinti").warning
 class Batch:
     """The work of one call, found and checked but not yet begun."""
 
-    known: Sequence[Result]  # From tables, or given as results.
-    sources: Sequence[Study | Plan]
+    known: Sequence[Result] = ()  # From tables, or given as results.
+    tasks: Sequence[Task]
     found: Survey
-    inputs: Sequence[Path]
-    folders: Mapping[str, Path]
-    rois: RoiFolder | None
-    predictor: Predictor | None
-    jobs: int | None
-    sign_offs: Mapping[str, Sequence[SignOff]]
-    dicom_likelihood: bool
-    demographics: bool
+    inputs: Sequence[Path] = ()
+    options: Options
+    predictor: Predictor | None = None  # If the call is for predictions.
 
     @classmethod
-    def of(cls, sources: Sequence[Any], options: Mapping[str, Any], predictor: Predictor | None, say: Say) -> Self:
+    def of(cls, sources: Sequence[Any], options: Options, predictor: Predictor | None, say: Say) -> Self:
         """`sources` are paths, studies and, for a predictor, results or tables of them."""
-        reading = given({name: value for name, value in options.items() if name != "jobs"})
-        folders = {out.keyword: Path(reading.pop(out.keyword)) for out in OUTPUTS if out.keyword in reading}
-        rois, jobs = reading.pop("rois", None), options.get("jobs", 1)
-        dicom_likelihood, demographics = (reading.pop(name, False) for name in ("dicom_likelihood", "demographics"))
-        work = Work(Path(reading["work"])) if "work" in reading else None
-        if work and rois:
-            raise CallError("--work has its own outlines; leave out --rois, or copy those into its folder rois")
-        if work and not work.folder.is_dir():
-            raise CallError(f"{work.folder}: there is no such folder for --work; check the path")
-        if dicom_likelihood and "dicom_out" not in folders:
+        if options.dicom_likelihood and "dicom_out" not in options.folders:
             raise CallError("--dicom-likelihood needs --dicom-out")
         known, studies, tables, images = _sorted(sources, predictor)
-        if studies and reading:
-            raise CallError(f"{next(iter(reading))} is for files; a Study carries its own sizes, times and Settings")
-        if known and (
-            unfit := [*folders, *(["rois"] if rois else ["work"] if work else []), *(() if images else reading)]
-        ):
+        if studies and options.for_files:
+            raise CallError(f"{options.for_files[0]} is for files; a Study carries its own sizes, times and Settings")
+        unfit = [name for name in options.for_images if not images or name in ("rois", "work")]
+        if known and (unfit := [*options.folders, *unfit]):
             raise CallError(f"{option(unfit[0])} needs the images, not results or a table of them")
-        found = surveyed(images, reading, jobs, say)
+        found, tasks, archive = tasks_in(images, options, say, predictor)
         if (images or tables) and not (found.plans or known or studies):
             raise NothingFoundError([*images, *tables], found)
-        everything: list[Study | Plan] = [*_distinct(studies, found.plans, by_content=bool(folders)), *found.plans]
+        rois = options.roi_folder() if studies else None
+        arrays = _distinct(studies, found.plans, by_content=bool(options.folders))
+        tasks = [*(Task(source=study, rois=rois) for study in arrays), *tasks]
         if predictor:
             try:
-                notes = predictor.check_readers([*(r.study for r in known), *(s.name for s in everything)])
+                notes = predictor.check_readers([*(r.study for r in known), *(task.source.name for task in tasks)])
             except InputError as error:
                 raise CallError(str(error)) from None
             for note in notes:
                 say(note)
-            predictor = predictor.with_readings(work.readings) if work else predictor
+            predictor = archive.predictor if archive else predictor
+        demographics = options.demographics or bool(predictor and predictor.needs_demographics)
+        drawing = any(output.drawn for output in OUTPUTS if output.keyword in options.folders)
         return cls(
             known=known,
-            sources=everything,
+            tasks=[
+                replace(
+                    task,
+                    folders=options.folders,
+                    predictor=predictor.only(task.source.name) if predictor and drawing else task.predictor,
+                    shows_likelihood=bool(predictor and drawing),
+                    dicom_likelihood=options.dicom_likelihood,
+                    demographics=demographics or task.demographics,
+                )
+                for task in tasks
+            ],
             found=found,
             inputs=[
                 *tables,
                 *found.inputs,
-                *([Path(reading["manifest"])] if "manifest" in reading else []),
-                *((work.manifest, work.readings, work.sign_off_table) if work else ()),
+                *filter(None, [options.manifest]),
+                *(archive.work.own_files if archive else ()),
             ],
-            folders=folders,
-            rois=RoiFolder.read(Path(rois)) if rois else work.rois() if work else None,
+            options=replace(options, demographics=demographics),
             predictor=predictor,
-            jobs=jobs,
-            sign_offs=work.sign_offs() if work else {},
-            dicom_likelihood=dicom_likelihood,
-            demographics=demographics or bool(predictor and set(predictor.columns) & set(DEMOGRAPHICS)),
         )
+
+    @property
+    def sources(self) -> list[Study | Plan]:
+        return [task.source for task in self.tasks]
+
+    @property
+    def folders(self) -> Mapping[str, Path]:
+        return self.options.folders
 
     @property
     def _outputs(self) -> list[Output]:
@@ -144,20 +143,9 @@ class Batch:
 
     def _outcomes(self, writer: Writer, journal: Journal | None) -> Iterator[Done]:
         drawing = any(output.drawn for output in self._outputs)
-        tasks = [
-            Task(
-                source=source,
-                folders=self.folders,
-                rois=self.rois,
-                predictor=self.predictor.only(source.name) if self.predictor and drawing else None,
-                sign_offs=self.sign_offs.get(key(source.name), ()),
-                dicom_likelihood=self.dicom_likelihood,
-                demographics=self.demographics,
-                done_as=journal.fingerprint(source.name) if journal else None,
-            )
-            for source in self.sources
-        ]
-        workers = worthwhile(self.jobs, len(tasks), 1 if self.jobs else 2 if drawing else STUDIES_PER_WORKER)
+        tasks = [replace(t, done_as=journal.fingerprint(t.source.name)) if journal else t for t in self.tasks]
+        jobs = self.options.jobs
+        workers = worthwhile(jobs, len(tasks), 1 if jobs else 2 if drawing else STUDIES_PER_WORKER)
         native_decoder = any(item.stack.compressed for plan in self.found.plans for item in plan.used)
         outcomes = mapped(process, tasks, crashed=crashed, jobs=workers, isolate=native_decoder)
         for task, outcome in zip(tasks, outcomes, strict=True):
@@ -188,31 +176,26 @@ class NothingFoundError(InputError):
         super().__init__(f"no study was found in {', '.join(map(str, paths))}: {why}")
 
 
-def surveyed(
-    paths: Sequence[Path],
-    options: Mapping[str, Any],
-    jobs: int | None,
-    say: Say,
-    **only: Any,
-) -> Survey:
-    """The studies in these paths. `options` are the manifest, the work folder, and those for reading and settings."""
-    try:
-        hints = parse_hints({name: value for name, value in options.items() if name not in ("manifest", "work")})
-    except InputError as error:
-        raise CallError(str(error)) from None
-    manifest = options.get("manifest")
-    corrections = Work(Path(options["work"])).corrections if options.get("work") else None
-    found = survey(paths, hints, manifest and Path(manifest), jobs=jobs, corrections=corrections, **only)
-    for note in found.notes:
-        say(note)
+def tasks_in(
+    paths: Sequence[Path], options: Options, say: Say, predictor: Predictor | None = None
+) -> tuple[Survey, list[Task], Archive | None]:
+    """The studies in these paths, each with its outlines and its record."""
+    archive = Archive(paths, options, say, predictor) if options.work else None
+    if archive:
+        found, tasks = archive.found, list(map(archive.task, archive.found.plans))
+    else:
+        found = Surveyor(paths, options.hints, options.manifest, jobs=options.jobs).survey()
+        rois = options.roi_folder() if found.plans else None
+        tasks = [Task(source=plan, rois=rois) for plan in found.plans]
+        for note in found.notes:
+            say(note)
     for path in (path for path in paths if path in found.skipped):
         say(f"skipped {path}: {found.skipped[path]}")
-    return found
+    return found, tasks, archive
 
 
-def plans_in(paths: Sequence[str | PathLike[str]], options: Mapping[str, Any]) -> list[Plan]:
-    places, reading = list(map(Path, paths)), {name: value for name, value in options.items() if name != "jobs"}
-    found = surveyed(places, reading, options.get("jobs", 1), log)
+def plans_in(paths: Sequence[str | PathLike[str]], options: Options) -> list[Plan]:
+    found, _, _ = tasks_in(places := list(map(Path, paths)), options, log)
     if not found.plans:
         raise NothingFoundError(places, found)
     return found.plans

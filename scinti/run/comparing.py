@@ -12,19 +12,20 @@ from scinti.core.errors import CallError, InputError
 from scinti.core.flags import Flag
 from scinti.core.input_flags import InputFlag
 from scinti.core.plan import Plan
+from scinti.core.result import Status
 from scinti.core.stack import Stack
 from scinti.core.text import listed, plain
 from scinti.exams import EXAMS
 from scinti.exams.follow_up import Comparison, FollowUpFlag, Member
-from scinti.formats.rois import RoiFolder
 from scinti.formats.writer import Writer, file_name
 from scinti.outputs.findings import Findings
 from scinti.outputs.names import INDEX, page_name
 
 from . import finder
 from .batch import log
-from .examine import examine
-from .finder import PAIRING, ROLES, AnyStudy, Finder
+from .finder import PAIRING, ROLES, AnyStudy, Finder, plan_of
+from .options import Options
+from .task import Task
 
 _OF_A_TREND = ("first", "last", "change", "changed")
 COLUMNS = (
@@ -44,13 +45,12 @@ COLUMNS = (
 class Comparisons:
     """The work of one call, found but not yet begun."""
 
-    groups: Sequence[Sequence[AnyStudy | Plan]]
+    groups: Sequence[Sequence[AnyStudy | Task]]
     finder: Finder
-    rois: RoiFolder | None
     inputs: Sequence[Path]
 
     @classmethod
-    def of(cls, sources: Sequence[Any], options: Mapping[str, Any], studies: Path | None = None) -> Self:
+    def of(cls, sources: Sequence[Any], options: Options, studies: Path | None = None) -> Self:
         """From two or more studies; or from one folder of patients, or one table of pairs."""
         first = Path(sources[0]) if isinstance(sources[0], str | Path) and len(sources) == 1 else None
         if studies and not (first and first.is_file()):
@@ -59,9 +59,7 @@ class Comparisons:
             raise CallError("give two or more studies, a folder that holds them, or a table of pairs")
         groups: Sequence[Sequence[Any]] = [sources]
         if first:
-            groups = (
-                finder.by_patient([first], options) if first.is_dir() else finder.read(first, by_name=bool(studies))
-            )
+            groups = finder.by_patient(first, options) if first.is_dir() else finder.read(first, by_name=bool(studies))
         try:
             found = finder.finder(studies, options, groups)
         except InputError as error:
@@ -70,10 +68,12 @@ class Comparisons:
         paths = [
             p
             for each in named
-            for p in (each.paths if isinstance(each, Plan) else [Path(each)] if isinstance(each, str | Path) else [])
+            for p in (
+                plan_of(each).paths if isinstance(each, Task) else [Path(each)] if isinstance(each, str | Path) else []
+            )
         ]
-        inputs = [*paths, *found.inputs, *(Path(p) for p in (first, studies, options.get("manifest")) if p)]
-        return cls(groups, found, RoiFolder.read(Path(options["rois"])) if options.get("rois") else None, inputs)
+        inputs = [*paths, *found.inputs, *(Path(p) for p in (first, studies, options.manifest) if p)]
+        return cls(groups, found, [*inputs, *(options.work.own_files if options.work else ())])
 
     def check(self, writer: Writer, report: Path | None, dicom_out: Path | None) -> None:
         """Refuse, before the work starts, to replace any file of the user's. The order of studies is not yet known."""
@@ -89,8 +89,7 @@ class Comparisons:
     def results(self, writer: Writer, report: Path | None, dicom_out: Path | None) -> Iterator[Comparison]:
         entries = []
         for group in self.groups:
-            found = [examine(each, self.rois) if isinstance(each, Plan) else self.finder.find(each) for each in group]
-            comparison, found = compare(found, chosen=not isinstance(group[0], Plan))
+            comparison, found = compare(list(map(self.finder.find, group)), chosen=not isinstance(group[0], Task))
             stem = _stem(comparison)
             if report or dicom_out:
                 from scinti.outputs.report import follow_up
@@ -110,6 +109,7 @@ class Comparisons:
 
 def compare(found: Sequence[Findings], *, chosen: bool = True) -> tuple[Comparison, list[Findings]]:
     """The comparison, and the studies in its order. `chosen` says whether the user named each of them."""
+    found = list(map(_for_comparing, found))
     members = {id(member): (member, each) for each in found for member in [_member(each)]}
     ordered, flags = [member for member, _ in members.values()], list(_patient_flags(found, chosen))
     kinds = dict.fromkeys(_exam_of(each) for each in found if not each.result.error)
@@ -152,6 +152,18 @@ def flat(row: Mapping[str, Any]) -> dict[str, Any]:
         own = (known[0], known[-1], trend["change"], trend["changed"])
         cells |= {f"{trend['feature']}_{cell}": value for cell, value in zip(_OF_A_TREND, own, strict=True)}
     return {**row, **cells, **{f"{c['side']}_{c['feature']}_{cell}": c[cell] for c in row["changes"] for cell in c}}
+
+
+def _for_comparing(found: Findings) -> Findings:
+    """A rejected study fails its comparison. A reviewer who accepted a study has answered its flags."""
+    result = found.result
+    if result.status is Status.REJECTED:
+        reason = next(flag.message for flag in result.flags if flag.code == InputFlag.REJECTED.code)
+        return replace(found, result=replace(result, error=f"it is not compared. {reason}", flags=(), features={}))
+    if result.status is Status.ACCEPTED:
+        flags = tuple(replace(flag, review=False) for flag in result.flags if flag.code != InputFlag.ACCEPTED.code)
+        return replace(found, result=replace(result, flags=flags))
+    return found
 
 
 def _stem(comparison: Comparison) -> str:

@@ -16,10 +16,9 @@ from scinti.core.study import Floats, Labels, Study
 from scinti.exams import EXAMS, exam_of, unused_settings
 from scinti.exams.exam import Exam
 from scinti.formats.assemble import assemble
-from scinti.formats.rois import GivenMap, RoiFolder
+from scinti.formats.rois import GivenMap, GivenMaps, RoiFolder
+from scinti.outputs import provenance
 from scinti.outputs.findings import Findings
-
-from . import provenance
 
 LEAST_FIT = 0.1  # The correlation of an outline with its image. A sound edit of a faint organ has several times this.
 REVERSED_GAIN = 1.05  # A reversed outline that fits better by this much was not a mere difference of opinion.
@@ -27,7 +26,7 @@ REVERSED_GAIN = 1.05  # A reversed outline that fits better by this much was not
 
 def examine(source: Plan | Study, rois: RoiFolder | None = None) -> Findings:
     """A bad study gives a failed result."""
-    study, maps = None, {}
+    study, (maps, unused) = None, GivenMaps({}, {})
     try:
         if isinstance(source, Plan) and not source.error and source.used[0].stack.curves_of:
             exam = EXAMS[source.used[0].stack.curves_of]
@@ -35,7 +34,7 @@ def examine(source: Plan | Study, rois: RoiFolder | None = None) -> Findings:
             analysis, flags = exam.curve_table.analyse(source.paths[0], source.settings), [*source.flags]
         else:
             study = assemble(source) if isinstance(source, Plan) else source
-            exam, maps = exam_of(study), given_maps(study, rois)
+            exam, (maps, unused) = exam_of(study), given_maps(study, rois)
             organs = {region.name for region in exam.regions if region.is_organ}
             analysis = exam.analyse(study, {name: m.labels for name, m in maps.items() if m.edited or name in organs})
             flags = (
@@ -46,11 +45,12 @@ def examine(source: Plan | Study, rois: RoiFolder | None = None) -> Findings:
     except Exception as error:  # Not even a fault of ours may cost the rest of an archive.
         return Findings(failure(source, error, maps), source, study, None, maps)
     flags += _roi_flags(exam, maps, analysis) if rois and (maps or not rois.sparse) else []
+    flags += [InputFlag.ROI_UNUSED(name=name, review=replaced) for name, replaced in unused.items()]
     return Findings(Result.of(analysis, flags=tuple(flags), **_identity(source, maps)), source, study, analysis, maps)
 
 
-def given_maps(study: Study, rois: RoiFolder | None) -> dict[str, GivenMap]:
-    return rois.maps_for(study.name, exam_of(study).images_of_regions(study)) if rois else {}
+def given_maps(study: Study, rois: RoiFolder | None) -> GivenMaps:
+    return rois.maps_for(study.name, exam_of(study).images_of_regions(study)) if rois else GivenMaps({}, {})
 
 
 def failure(source: Plan | Study, error: Exception, maps: Mapping[str, GivenMap]) -> Result:

@@ -2,21 +2,19 @@
 
 import hashlib
 import math
-import pickle
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from numbers import Real
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from scinti.core.errors import InputError
 from scinti.core.result import Result
 from scinti.core.study import Side
 from scinti.core.text import listed, named_lists
+from scinti.discover.corrections import IMAGE
 from scinti.exams import EXAMS
 from scinti.exams.catalogue import BUNDLED, RECIPES, load_model, rules_of
 from scinti.exams.exam import Exam
@@ -25,6 +23,7 @@ from scinti.models import Model, Prediction
 from scinti.models.flags import ModelFlag
 from scinti.models.prediction import PREDICTION_KEYS, consult_key, predict
 
+from .demographics import DEMOGRAPHICS
 from .results import as_text, from_records
 
 if TYPE_CHECKING:
@@ -42,6 +41,7 @@ class Predictor:
     reader_pct: float | None = None  # For a lone study.
     readers_pct: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # By study, then by reader.
     reader_notes: tuple[str, ...] = ()
+    lenient: bool = False  # A study that the model cannot take keeps its status, and a flag says why.
 
     @classmethod
     def of(
@@ -52,14 +52,24 @@ class Predictor:
     ) -> "Predictor":
         if lung not in ("right", "left", "either"):
             raise InputError(f"lung is {lung!r}, but must be right, left or either")
-        loaded = model if model is None or isinstance(model, Model) else load_model(str(model))
-        made = cls(model=loaded, model_digest=hashlib.sha256(pickle.dumps(loaded)).hexdigest(), lung=lung)
+        made = cls(lung=lung).with_model(model)
         if reader is None or isinstance(reader, Real):
             return replace(made, reader_pct=None if reader is None else _percentage(float(reader)))
         readers_pct, notes = _read_readers(_as_table(reader, lung), lung)
         return replace(made, readers_pct=readers_pct, reader_notes=tuple(notes))
 
+    def with_model(self, model: Model | str | PathLike[str] | None) -> "Predictor":
+        loaded = model if model is None or isinstance(model, Model) else load_model(str(model))
+        return replace(self, model=loaded, model_digest=hashlib.sha256(loaded.encoded()).hexdigest() if loaded else "")
+
     def __call__(self, result: Result) -> Prediction:
+        prediction = self._predict(result)
+        if self.lenient and prediction.error and not result.error:
+            declined = ModelFlag.NO_LIKELIHOOD(why=prediction.error)
+            return Prediction(study=result.study, flags=(*result.flags, declined))
+        return prediction
+
+    def _predict(self, result: Result) -> Prediction:
         blank = Prediction(study=result.study, error=result.error, flags=result.flags)
         exam = _exam_of(result)
         if not self.model and (result.error or not exam):
@@ -80,17 +90,22 @@ class Predictor:
         return rules_of(self.model).columns(self.model.inputs) if self.model else ()
 
     @property
+    def needs_demographics(self) -> bool:
+        return not set(self.columns).isdisjoint(DEMOGRAPHICS)
+
+    @property
     def keys(self) -> tuple[str, ...]:
         """Of a prediction's row."""
         readers = dict.fromkeys(name for each in self.readers_pct.values() for name in each if name)
         return *PREDICTION_KEYS, *map(consult_key, readers)
 
-    def with_readings(self, table: Path) -> "Predictor":
-        """Those of a work folder, unless the user gave others."""
-        if self.reader_pct is None and not self.readers_pct and table.is_file():
-            with suppress(InputError):  # Nobody has read this lung yet.
-                return replace(self, readers_pct=_read_readers(as_text(table), self.lung)[0])
-        return self
+    def with_readings(self, cells: Mapping[str, Mapping[str, str]], table_name: str) -> "Predictor":
+        """With a work folder's readings, by study, unless the user gave others."""
+        table = from_records([{"study": study, **own} for study, own in cells.items()], table_name) if cells else None
+        side = None if self.lung == "either" else Side[self.lung.upper()]
+        if self.reader_pct is not None or self.readers_pct or table is None or not labels.reader_columns(table, side):
+            return self
+        return replace(self, readers_pct=_read_readers(table, self.lung)[0])
 
     def check_readers(self, studies: Sequence[str]) -> list[str]:
         """Refuses readers that cannot be meant for these studies. Returns notes on whatever of theirs is not used."""
@@ -169,7 +184,9 @@ def _read_readers(table: "pd.DataFrame", lung: Lung) -> tuple[dict[str, dict[str
         for k, study in enumerate(studies)
     }
     unused = {
-        f"Readers' columns not used, as they are not {wanted}": table.columns.drop(["study", *columns.values()]),
+        f"Readers' columns not used, as they are not {wanted}": table.columns.drop(
+            ["study", IMAGE, *columns.values()], errors="ignore"
+        ),
         "Readers' rows that name no study": studies.index[studies == ""],
         "Readers' rows that are blank": [study for study, row in rows.items() if study and not row],
     }

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,23 +13,27 @@ from scinti.core.result import Result
 from scinti.core.study import Study
 from scinti.formats.assemble import assemble
 from scinti.formats.rois import RoiFolder
+from scinti.models import Prediction
+from scinti.outputs import provenance
 from scinti.outputs.findings import Findings
 from scinti.outputs.kinds import OUTPUTS
+from scinti.work.record import LIKELIHOODS, Record, decided
 
-from . import provenance
-from .demographics import with_demographics
+from .demographics import DEMOGRAPHICS, with_demographics
 from .examine import examine, failure, given_maps
 from .predictor import Predictor
-from .work import SignOff, signed
+
+Say = Callable[[str], None]  # Takes what the user should know of a run, and that is no part of a result.
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Task:
     source: Plan | Study
-    folders: Mapping[str, Path]  # By the keyword of each output that was asked for.
+    folders: Mapping[str, Path] = field(default_factory=dict)  # By the keyword of each output that was asked for.
     rois: RoiFolder | None = None
-    predictor: Predictor | None = None  # Only for the likelihood on a report.
-    sign_offs: Sequence[SignOff] = ()
+    record: Record | None = None  # From the work folder, if there is one.
+    predictor: Predictor | None = None  # With a record, its doubts are part of the study's status.
+    shows_likelihood: bool = False  # In the files.
     dicom_likelihood: bool = False  # Whether one from simulations may go into DICOM objects.
     demographics: bool = False
     done_as: str | None = None  # The fingerprint of an earlier outcome that could stand.
@@ -49,22 +53,49 @@ def process(task: Task) -> Done | None:
     """None if nothing has changed since `done_as`."""
     if task.done_as and task.done_as == _fingerprint(task, _provenance_now(task)):
         return None
-    findings = examine(task.source, task.rois)
-    result = signed(findings.result, task.sign_offs)
-    findings = replace(
-        findings, result=with_demographics(result, task.source) if task.demographics and not result.error else result
-    )
+    findings = examined(task)
     try:
         return replace(_done(findings, task), fingerprint=_fingerprint(task, findings.result.provenance))
     except Exception as error:  # A figure that cannot be drawn must not cost the rest of an archive.
-        return _done(Findings(failure(task.source, error, findings.maps), task.source), task)
+        return _done(with_record(Findings(failure(task.source, error, findings.maps), task.source), task), task)
+
+
+def examined(task: Task) -> Findings:
+    return with_record(examine(task.source, task.rois), task)
+
+
+def with_record(findings: Findings, task: Task) -> Findings:
+    """With all that the work folder adds to a result: the model's doubts, and the reviewers' decisions."""
+    result, predictor = findings.result, task.predictor
+    if task.demographics and not result.error:
+        result = with_demographics(result, task.source)
+    if task.record is not None and predictor:
+        prediction = replace(predictor, lung="either")(result)
+        doubts = (flag for flag in prediction.flags if flag.review and flag not in result.flags)
+        result = decided(replace(result, flags=(*result.flags, *doubts)), values_of(result, prediction), task.record)
+    return replace(findings, result=result)
+
+
+def values_of(result: Result, prediction: Prediction) -> dict[str, float]:
+    """The numbers that a reviewer is shown."""
+    values = {**result.features, **{name: getattr(prediction, name) for name in LIKELIHOODS}}
+    return {name: value for name, value in values.items() if value is not None and name not in DEMOGRAPHICS}
+
+
+def for_the_patients_record(prediction: Prediction | None, task: Task) -> Prediction | None:
+    """There, a likelihood from simulations would pass for a clinical one."""
+    return prediction if prediction and (task.dicom_likelihood or prediction.model_simulated is False) else None
 
 
 def crashed(task: Task) -> Done:
+    return _done(lost_in_crash(task), task)
+
+
+def lost_in_crash(task: Task) -> Findings:
     result = failure(task.source, InputError(), {})
     files = ", ".join(result.provenance["files"][:3])
     error = f"{files}: it crashed the decoder or ran out of memory; export it again, uncompressed"
-    return _done(Findings(replace(result, error=error), task.source), task)
+    return with_record(Findings(replace(result, error=error), task.source), task)
 
 
 def _provenance_now(task: Task) -> Mapping[str, object]:
@@ -73,7 +104,7 @@ def _provenance_now(task: Task) -> Mapping[str, object]:
     with suppress(ScintiError):
         if isinstance(source, Plan) and not source.error:
             imaged = task.rois and (task.rois.homes or not task.rois.sparse) and not source.used[0].stack.curves_of
-            return provenance.of(source, given_maps(assemble(source), task.rois) if imaged else {})
+            return provenance.of(source, given_maps(assemble(source), task.rois).used if imaged else {})
     return {}
 
 
@@ -85,7 +116,8 @@ def _fingerprint(task: Task, origin: Mapping[str, object]) -> str:
         task.folders,
         bool(task.rois),
         likelihood,
-        task.sign_offs,
+        task.record and (task.record.decisions, task.record.for_another_patient),
+        task.shows_likelihood,
         task.dicom_likelihood,
         task.demographics,
     ]
@@ -93,10 +125,9 @@ def _fingerprint(task: Task, origin: Mapping[str, object]) -> str:
 
 
 def _done(findings: Findings, task: Task) -> Done:
-    prediction = task.predictor(findings.result) if task.predictor else None
+    prediction = task.predictor(findings.result) if task.predictor and task.shows_likelihood else None
     asked = [each for each in OUTPUTS if each.keyword in task.folders]
-    # In a patient's record, a number from simulations would pass for a clinical one.
-    filed = prediction if prediction and (task.dicom_likelihood or prediction.model_simulated is False) else None
+    filed = for_the_patients_record(prediction, task)
     files = {o.keyword: o.files(task.folders[o.keyword], findings, filed if o.clinical else prediction) for o in asked}
     if not ("report" in files and (main := findings.main_region)):
         return Done(result=findings.result, files=files)

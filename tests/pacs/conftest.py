@@ -1,8 +1,18 @@
+import logging
 import subprocess
 
 import pytest
 
 from tests.processes import Orthanc, free_port, scinti, until
+
+
+@pytest.fixture
+def node_log(caplog, monkeypatch):
+    """A command that ran earlier in this process may have given the log its own handler."""
+    monkeypatch.setattr(logging.getLogger("scinti.pacs"), "handlers", [])
+    monkeypatch.setattr(logging.getLogger("scinti.pacs"), "propagate", True)
+    caplog.set_level(logging.INFO, "scinti.pacs")
+    return caplog
 
 
 @pytest.fixture

@@ -1,16 +1,19 @@
 import errno
 import json
+import socket
 import subprocess
 
 import numpy as np
 import pydicom
 import pytest
+from pydicom.uid import ImplicitVRLittleEndian, NuclearMedicineImageStorage
+from pynetdicom import build_context
 
 import scinti
 from scinti.pacs import sending, store
-from scinti.pacs.node import Address
-from scinti.pacs.peers import Peer, Tls
-from scinti.run.work import SignOff, Work, fingerprint
+from scinti.pacs.listener import Listener
+from scinti.pacs.peers import Link, Peer, Tls
+from tests.department import Screen, image
 from tests.processes import until
 
 
@@ -59,12 +62,11 @@ def test_a_doubtful_study_waits_for_its_sign_off(node, pacs, samples, tmp_path):
     pacs.start()
     node.start("--send-to", pacs.address)
     assert node.call("storescu", tmp_path / "faint.dcm")
-    until(lambda: list(node.folder.rglob(".measured")))
+    until(lambda: len(node.files("results")) == 2)
     assert (len(node.files("results")), node.files("outbox"), pacs.results()) == (2, [], [])
 
     (result,) = scinti.extract(node.folder, work=node.folder)
-    signed = {"decision": "accepted", "name": "A", "comment": "", "time": ""}
-    Work(node.folder).sign(SignOff(study=result.study, fingerprint=fingerprint(result), **signed))
+    Screen(node.folder, node.folder).sign(result.study, "accepted")
     until(lambda: len(node.files("sent")) == 2)
     assert ["accepted" in text for text in pacs.results()] == [True, True]
 
@@ -74,7 +76,7 @@ def test_a_late_compressed_image_has_the_study_measured_again(node, samples, tmp
     subprocess.run([program("dcmcjpeg"), post_void, tmp_path / "late.dcm"], check=True)
     node.start()
     assert node.call("storescu", *series)
-    until(lambda: list(node.folder.rglob(".measured")))
+    until(lambda: len(node.files("results")) == 2)
     assert node.call("storescu", "-xs", tmp_path / "late.dcm")
     until(lambda: any(b"post_void_nora" in path.read_bytes() for path in node.files("results") if path.exists()))
     assert any(pydicom.dcmread(path).file_meta.TransferSyntaxUID.is_compressed for path in node.files("studies"))
@@ -93,10 +95,11 @@ def sent(tmp_path):
     """Sends files to a store in this process, and gives what became of each."""
 
     def send(*paths, ours=None, theirs=None):
-        address = Address(title="SCINTI", host="127.0.0.1", port=0, tls=ours or Tls())
+        address = Listener(link=Link("SCINTI", ours or Tls()), host="127.0.0.1", port=0)
         with address.serving(store.Store(tmp_path / "store")) as port:
             return [
-                how for _, how, _ in sending.send(paths, Peer("SCINTI", "127.0.0.1", port), "CAMERA", theirs or Tls())
+                how
+                for _, how, _ in sending.send(paths, Peer("SCINTI", "127.0.0.1", port), Link("CAMERA", theirs or Tls()))
             ]
 
     return send
@@ -107,7 +110,7 @@ def test_an_image_that_is_not_on_disk_is_not_confirmed(sent, samples, tmp_path, 
         raise OSError(errno.ENOSPC, "No space left on device")
 
     store.Store(tmp_path / "store")
-    monkeypatch.setattr(store.os, "fsync", full)
+    monkeypatch.setattr("os.fsync", full)
     assert sent(samples / "vq-normal" / "perfusion.dcm") == [sending.Delivery.LATER]
     assert not list(tmp_path.rglob("*.dcm"))
 
@@ -127,13 +130,48 @@ def test_no_path_is_made_of_a_senders_text(sent, samples, tmp_path):
     assert (stored.parents[1].name, stored.parent.name.isalnum()) == ("store", True)
 
 
-def test_tls_admits_only_a_known_certificate(sent, samples, tmp_path, program):
+@pytest.fixture
+def tls(tmp_path, program):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1".split()  # noqa: SIM905
     subprocess.run([program("openssl"), *request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    image, tls = samples / "vq-normal" / "perfusion.dcm", Tls(certificate, key, certificate)
+    return Tls(certificate, key, certificate)
+
+
+def test_tls_admits_only_a_known_certificate(sent, samples, tls, node_log):
+    image = samples / "vq-normal" / "perfusion.dcm"
     assert sent(image, ours=tls, theirs=tls) == [sending.Delivery.SENT]
-    assert sent(image, ours=tls, theirs=Tls(authorities=certificate)) == [sending.Delivery.LATER]
+    assert sent(image, ours=tls, theirs=Tls(authorities=tls.authorities)) == [sending.Delivery.LATER]
+    until(lambda: "TLS failed: PEER_DID_NOT_RETURN_A_CERTIFICATE" in node_log.text, 5)
+    assert sent(image, theirs=tls) == [sending.Delivery.LATER]
+    until(lambda: "it sent no DICOM, or uses TLS" in node_log.text, 5)
+
+
+def test_an_idle_connection_does_not_hold_up_a_tls_node(samples, tmp_path, tls):
+    listener = Listener(link=Link("SCINTI", tls), host="127.0.0.1", port=0)
+    with listener.serving(store.Store(tmp_path)) as port, socket.create_connection(("127.0.0.1", port)):
+        peer, camera = Peer("SCINTI", "127.0.0.1", port), Link("CAMERA", tls, timeout_s=3)
+        ((_, delivery, _),) = sending.send([samples / "dmsa" / "dmsa.dcm"], peer, camera)
+    assert delivery is sending.Delivery.SENT
+
+
+def test_a_kind_of_object_that_is_refused_is_logged(sent, tmp_path, node_log):
+    private = image("dmsa/dmsa.dcm", SOPClassUID="1.2.3.4")
+    private.file_meta.MediaStorageSOPClassUID = private.SOPClassUID
+    private.save_as(tmp_path / "private")
+    assert sent(tmp_path / "private") == [sending.Delivery.REFUSED]
+    until(lambda: "was refused 1.2.3.4: Abstract Syntax Not Supported" in node_log.text, 5)
+
+
+@pytest.mark.parametrize("takes_big_endian", [True, False])
+def test_send_takes_a_big_endian_file(run, department, samples, tmp_path, program, takes_big_endian):
+    subprocess.run([program("dcmconv"), "+tb", samples / "dmsa" / "dmsa.dcm", tmp_path / "big.dcm"], check=True)
+    if not takes_big_endian:
+        department.pacs.server.contexts = [build_context(NuclearMedicineImageStorage, ImplicitVRLittleEndian)]
+    assert run("send", tmp_path / "big.dcm", "--to", department.pacs.peer).exit_code == 0
+    (arrived,), original = department.pacs.objects.values(), image("dmsa/dmsa.dcm")
+    counts = np.frombuffer(arrived.PixelData, ">u2" if takes_big_endian else "<u2")
+    assert (counts.tolist(), arrived.DetectorVector) == (original.pixel_array.ravel().tolist(), original.DetectorVector)
 
 
 @pytest.mark.parametrize("move", [False, True])

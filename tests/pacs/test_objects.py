@@ -1,10 +1,16 @@
 import subprocess
 
 import highdicom
+import numpy as np
 import pydicom
 import pytest
 
 import scinti
+from scinti.exams.renogram.simulate import kidneys
+from scinti.exams.renogram.simulate.spec import KidneySpec, RenogramSpec
+from scinti.outputs.nm_images import write_study
+from scinti.phantoms.camera import Camera
+from tests.department import items_in, name_of
 
 STUDIES = ("vq-eight-views", "renogram-diuretic", "renogram-captopril", "dmsa")
 
@@ -23,7 +29,7 @@ def measured(path):
 
 def named(measurement, group):
     """A standard code holds for both sides, and the group says which."""
-    standard = {"113069": "tmax_min", "113052": "mtt_min"}.get(measurement.name.value)
+    standard = {"113069": "tmax_min"}.get(measurement.name.value)
     return f"{group.finding_sites[0].laterality.meaning.lower()}_{standard}" if standard else measurement.name.value
 
 
@@ -44,7 +50,7 @@ def test_a_reports_values_and_sides_are_the_tables(written):
         found = measured(folder / f"{result.study}-report.dcm")
         assert {"right_share_pct", "right_function_pct"} & found.keys()
         for name, (value, group) in found.items():
-            assert value == result.features[name]
+            assert value == result.features[name.removesuffix("_at_least")]
             side = group.finding_sites[0].laterality
             assert (side and side.meaning.lower()) == next((s for s in ("right", "left") if name.startswith(s)), None)
 
@@ -66,3 +72,14 @@ def test_only_a_changed_result_is_a_new_series(samples, tmp_path):
     first = filed()
     assert filed() == first
     assert not {part for each in filed(uptake_to_s=100) for part in each} & {part for each in first for part in each}
+
+
+def test_a_curve_that_is_still_rising_has_no_time_to_peak(tmp_path):
+    spec = RenogramSpec(left=KidneySpec(pelvis_min=300), phases=((44, 30.0),), camera=Camera(matrix=64, pixel_mm=7.8))
+    write_study(kidneys.simulate(spec, np.random.default_rng(0), "s").study, tmp_path / "s")
+    (result,) = scinti.extract(tmp_path / "s", dicom_out=tmp_path)
+    items = {name_of(item): item for item in items_in(pydicom.dcmread(tmp_path / "s-report.dcm"))}
+    assert result.features["left_tmax_min"] == 20
+    assert items["left_tmax_min_at_least"].NumericValueQualifierCodeSequence[0].CodeMeaning == "Value out of range"
+    assert items["113069"].MeasuredValueSequence[0].NumericValue == result.features["right_tmax_min"]
+    assert "right_mtt_min" in items  # DICOM's own Mean Transit Time is that of blood through tissue.

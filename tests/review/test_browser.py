@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import scinti
-from scinti.run.work import rows_of
+from scinti.work.folder import rows_of
 from tests import processes
 
 expect.set_options(timeout=30_000)
@@ -125,7 +125,7 @@ def test_a_sign_off_survives_a_kill_and_falls_with_a_change(desk):
     expect(page.locator("#numbers")).to_contain_text("=<b>thin</b>")
     assert desk.result("dmsa").status == "accepted"
     page.click("#automatic")
-    expect(page.locator("#heading .status")).to_have_text("ok")
+    expect(page.locator("#heading .status")).to_have_text("review")
     assert "sign_off_withdrawn" in [flag.code for flag in desk.result("dmsa").flags]
 
 

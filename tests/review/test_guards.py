@@ -1,17 +1,11 @@
 import pytest
 
-from scinti.review import server
-from scinti.review.archive import Archive
-from scinti.run.predictor import Predictor
-from scinti.run.work import Work
-
-HOME = "http://127.0.0.1:8000"
+from tests.department import HOME, Screen
 
 
 @pytest.fixture
 def ask(samples, tmp_path):
-    archive = Archive([samples / "dmsa"], {}, Work(tmp_path), Predictor(), print)
-    client = server.create(archive, "secret").test_client()
+    client = Screen(samples / "dmsa", tmp_path).client
     return lambda path, **options: client.open(path, base_url=HOME, **options)
 
 

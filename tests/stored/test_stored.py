@@ -74,3 +74,29 @@ def test_edited_outlines_are_used_and_stay(samples, tmp_path):
             kidneys.features["right_function_pct"]
             < float(table("features.csv")[kidneys.study]["right_function_pct"]) - 5
         )
+
+
+@pytest.mark.parametrize("model", ["lobar", "wedges-logistic", "captopril-recalibrated"])
+def test_a_model_of_0_2_0_gives_the_likelihoods_that_it_gave_and_reads_todays_features(samples, model):
+    folder = STORED.with_name("0.2.0")
+    then = {study: row["likelihood_pct"] for study, row in table(folder / f"{model}-likelihoods.csv").items()}
+    now = scinti.predict(folder / "features.csv", model=folder / f"{model}.safetensors")
+    assert {each.study: each.likelihood_pct for each in now} == {
+        study: pytest.approx(float(pct)) if pct else None for study, pct in then.items()
+    }
+    pair = ("renogram-baseline", "renogram-captopril") if "captopril" in model else ("vq-normal", "vq-embolism")
+    well, ill = (scinti.predict(samples / name, model=folder / f"{model}.safetensors")[0] for name in pair)
+    assert well.likelihood_pct + 20 < ill.likelihood_pct
+
+
+def test_the_curves_outlines_and_features_of_0_2_0_open(samples):
+    folder = STORED.with_name("0.2.0")
+    then, (curves,) = table(folder / "features.csv"), scinti.extract(folder / "curves")
+    for name in ("left_function_pct", "left_final_nora", "left_post_void_nora"):
+        assert curves.features[name] == pytest.approx(float(then["renogram-diuretic"][name]), rel=0.03)
+    for study in ("dmsa", "renogram-diuretic"):
+        (result,) = scinti.extract(samples / study, rois=folder / "rois")
+        assert "kidneys" in result.provenance["rois"]
+        assert result.features["left_function_pct"] == pytest.approx(float(then[study]["left_function_pct"]), abs=2)
+    likelihoods = {each.study: each.likelihood_pct for each in scinti.predict(folder / "features.csv")}
+    assert likelihoods["vq-normal"] < 50 < likelihoods["vq-embolism"]

@@ -28,6 +28,7 @@ EXAM: Exam[DmsaAnalysis] = Exam(
     flags=DmsaFlag,
     regions=[Region(name="kidneys", view=View.POSTERIOR)],
     analyse=analyse,
+    rests_on=lambda result: "posterior only" * any(flag.code == DmsaFlag.POSTERIOR_ONLY.code for flag in result.flags),
     display=Display(
         headline=("function_pct", *_SIZES),
         tables={"Function": ("function_pct", "posterior_function_pct", "background_ratio"), "Size and shape": _SIZES},

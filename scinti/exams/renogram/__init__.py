@@ -8,7 +8,7 @@ from . import planning
 from .analysis import RenalAnalysis, analyse
 from .corrections import SIDED, UNSIDED
 from .curve_table import CURVE_TABLE
-from .display import DISPLAY
+from .display import DISPLAY, rests_on
 from .features import FEATURES
 from .flags import RenalFlag
 from .follow_up import FOLLOW_UP
@@ -37,6 +37,7 @@ EXAM: Exam[RenalAnalysis] = Exam(
     ],
     analyse=analyse,
     curve_table=CURVE_TABLE,
+    rests_on=rests_on,
     display=DISPLAY,
     follow_up=FOLLOW_UP,
     simulate=random_case,

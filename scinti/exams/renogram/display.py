@@ -1,9 +1,20 @@
 """What is shown of a renogram."""
 
+from scinti.core.result import Result
+from scinti.core.study import Side
 from scinti.exams.exam import Display
 
 from .features import CAPTOPRIL_INPUTS
 from .figures import pictures, timeline
+
+
+def rests_on(result: Result) -> str:
+    """Later images are usual after furosemide, and for a kidney that has not drained."""
+    values = result.features
+    undrained = any(values.get(f"{side}_drainage_grade") != 0 and values.get(f"{side}_nora") for side in Side)
+    voided = any(values.get(f"{side}_post_void_nora") is not None for side in Side)
+    return "before voiding" if not voided and (undrained or values.get("furosemide_min") is not None) else ""
+
 
 DISPLAY = Display(
     headline=(

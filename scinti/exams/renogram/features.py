@@ -35,6 +35,7 @@ FEATURES: tuple[Feature, ...] = (
             "Time to peak (Tmax)",
             "Time of the smoothed kidney curve's highest point between 1 and 20 min; 20 if it is still rising.",
             code=Code("113069", "DCM", "Time To Peak"),
+            ceiling=20,
         ),
         Feature(
             "half_time_min",
@@ -49,9 +50,10 @@ FEATURES: tuple[Feature, ...] = (
             "Pelvic appearance time (PAT)",
             "The first one-minute image, counted from 1, in which the pelvis's own activity at its brightest spot "
             "reaches a quarter of the parenchyma's; 21 if none of the first 20 does.",
+            ceiling=21,
             decimals=0,
         ),
-        Feature("cortex_tmax_min", "min", "Cortical Tmax", "Tmax of the cortical curve."),
+        Feature("cortex_tmax_min", "min", "Cortical Tmax", "Tmax of the cortical curve.", ceiling=20),
         Feature("cortex_half_time_min", "min", "Cortical T½", "T½ of the cortical curve."),
         Feature("cortex_min20_max", "", "Cortical Min20/max", "Min20/max of the cortical curve."),
         Feature(
@@ -66,7 +68,6 @@ FEATURES: tuple[Feature, ...] = (
             "min",
             "Mean whole-kidney transit time",
             "The same area over height, for the kidney curve.",
-            code=Code("113052", "DCM", "Mean Transit Time"),
         ),
         Feature(
             "nora",

@@ -5,7 +5,7 @@ from scinti.exams.exam import Exam, Region
 
 from . import halves, planning
 from .analysis import LungAnalysis, analyse
-from .display import DISPLAY
+from .display import DISPLAY, rests_on
 from .features import FEATURES
 from .flags import LungFlag
 from .follow_up import FOLLOW_UP
@@ -32,6 +32,8 @@ EXAM: Exam[LungAnalysis] = Exam(
     flags=LungFlag,
     regions=[Region(name=f"{tracer}-{view}", view=view, tracer=tracer) for tracer, view in EVERY_ROLE],
     analyse=analyse,
+    rests_on=rests_on,
+    why_not_alone=lambda result: "ventilation alone" * (LungTracer.PERFUSION not in result.provenance["tracers"]),
     display=DISPLAY,
     follow_up=FOLLOW_UP,
     simulate=random_case,

@@ -1,5 +1,6 @@
 """What is shown of a lung scan."""
 
+from scinti.core.result import Result
 from scinti.exams.exam import Display
 
 from .features import SCOTT_INPUTS, ZONES
@@ -10,6 +11,14 @@ _SURGERY = ("predicted_fev1?", "predicted_fev1_by_segments?", "predicted_dlco?",
 
 def _of_lobes(*measures: str) -> list[str]:
     return [f"{level}_lobe_{measure}?" for measure in measures for level in ZONES]
+
+
+def rests_on(result: Result) -> str:
+    images = {(image["tracer"], image["view"]) for image in result.provenance.get("images", ())}
+    for part in zip(*images, strict=True):  # The tracers, and then the views.
+        if len(set(part)) == 1:
+            return f"{part[0]} only"
+    return ""
 
 
 DISPLAY = Display(

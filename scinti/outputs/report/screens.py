@@ -11,12 +11,12 @@ from matplotlib.figure import Figure, FigureBase
 from numpy.typing import NDArray
 
 from scinti.core import summary
-from scinti.core.result import Status
 from scinti.core.study import Side
 from scinti.drawing import style
 from scinti.drawing.picture import WIDTH_IN, Picture
+from scinti.exams import EXAMS
 from scinti.outputs.capture import capture
-from scinti.outputs.filing import identity
+from scinti.outputs.filing import FIRST, Edition, identity
 from scinti.outputs.findings import Findings
 
 from .sheet import Sheet
@@ -28,10 +28,8 @@ TEXT_WIDTH = 118  # Characters.
 
 def screen(sheet: Sheet) -> bytes:
     lines = [line for table in sheet.tables.values() for line in table]
-    rejected = sheet.verdict.status is Status.REJECTED
-    return captured(
-        sheet.findings, sheet.description("results"), sheet.remarks, sheet.pictures, [] if rejected else lines
-    )
+    shown = (sheet.pictures, lines) if sheet.shows_numbers else ((), ())
+    return captured(sheet.findings, sheet.description("results"), sheet.remarks, *shown, edition=sheet.edition)
 
 
 def captured(
@@ -40,9 +38,12 @@ def captured(
     remarks: Sequence[tuple[str, bool]],
     pictures: Sequence[Picture],
     lines: Sequence[summary.Line] = (),
+    *,
+    edition: Edition = FIRST,
 ) -> bytes:
     """It is filed with the study's own images, so it shows whose they are."""
     assert found.original
+    exam = EXAMS.get(str(found.result.exam))
     patient, who, day = identity(found.original.path), found.original.patient, found.original.day
     born = re.sub(r"(\d{4})(\d\d)(\d\d)", r"born \1-\2-\3", patient.PatientBirthDate)
     tracers = " and ".join(found.result.provenance["tracers"])
@@ -50,7 +51,7 @@ def captured(
         who.name.replace("^", " ").strip(),
         who.id and f"ID {who.id}",
         born,
-        f"{found.exam.title} of {day or 'unknown date'}",
+        f"{exam.title if exam else 'Study'} of {day or 'unknown date'}",
         tracers.upper() if len(tracers) < 5 else tracers,
     )
     heading = [(" · ".join(filter(None, parts)), True), *remarks]
@@ -59,8 +60,9 @@ def captured(
         for text, bold in heading
         for line in textwrap.wrap(text, TEXT_WIDTH - 14 * bold)
     ]
-    content = repr([heading, lines, found.result.sources, dict(found.result.features)])
-    return capture(_pixels(wrapped, pictures, lines), patient, found.exam.body_part, description, content)
+    content = repr([heading, lines, found.result.sources, dict(found.result.features), edition])
+    body_part = exam.body_part if exam else ""
+    return capture(_pixels(wrapped, pictures, lines), patient, body_part, description, content, edition)
 
 
 def _pixels(

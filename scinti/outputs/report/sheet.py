@@ -1,9 +1,9 @@
 """What is shown of one study, on its page and its result screen alike."""
 
+import hashlib
 import json
-import zlib
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from matplotlib.figure import FigureBase
 
@@ -17,13 +17,18 @@ from scinti.drawing.picture import Picture
 from scinti.drawing.timeline import Timeline
 from scinti.exams import EXAMS
 from scinti.models import Prediction
+from scinti.outputs.filing import FIRST, Edition
 from scinti.outputs.findings import Findings
+
+LONGEST_DESCRIPTION = 64  # DICOM's limit.
 
 
 @dataclass(frozen=True)
 class Sheet:
     findings: Findings
     prediction: Prediction | None = None
+    edition: Edition = FIRST
+    withdrawn: bool = False  # It only tells the PACS that an earlier result no longer holds.
 
     @property
     def verdict(self) -> Result | Prediction:
@@ -31,15 +36,64 @@ class Sheet:
         return self.prediction or self.findings.result
 
     @property
+    def shows_numbers(self) -> bool:
+        return not self.withdrawn and self.verdict.status is not Status.REJECTED
+
+    @property
+    def rests_on(self) -> str:
+        """A few words, where more images may follow."""
+        return (
+            self.findings.exam.rests_on(self.findings.result) if self.findings.analysis and self.shows_numbers else ""
+        )
+
+    @property
     def remarks(self) -> list[tuple[str, bool]]:
-        """For DICOM, each with whether it is stressed. None names a file, as folders bear patients' names."""
+        """For DICOM, each with whether it is stressed."""
+        heading = f"scinti {__version__}. Status: {self.verdict.status}. Result #{self.tag}"
+        replaced = ", ".join(f"#{each.tag}" for each in self.edition.replaces)
+        return [(heading + f", which replaces {replaced}" * bool(replaced), True), *self._statements]
+
+    @cached_property
+    def content(self) -> str:
+        """A checksum of all that the DICOM objects say of the study, whichever release of scinti says it."""
+        result = self.findings.result
+        numbers = dict(result.features) if self.shows_numbers else {}
+        decided = result.provenance.get("decisions", [])[-1:]
+        said = [self.verdict.status, self._statements, numbers, result.sources, decided]
+        return hashlib.sha256(json.dumps(said).encode()).hexdigest()[:24]
+
+    @property
+    def tag(self) -> str:
+        """Four characters that tell this result from the study's others."""
+        return hashlib.sha256(json.dumps([self.content, self.edition]).encode()).hexdigest()[:4]
+
+    def description(self, kind: str) -> str:
+        """For a PACS's list of series. Where it is too long, the least important words give way."""
+        corrected = ", corrected" * (self.shows_numbers and any(each.edited for each in self.findings.maps.values()))
+        status = f"{self.verdict.status}{f', {self.rests_on}' * bool(self.rests_on)}"
+        tags = f"#{self.tag}" + "".join(f", replaces #{each.tag}" for each in self.edition.replaces[-1:])
+        choices = (
+            f"scinti {kind}, for research: {status}{corrected} {tags}",
+            f"scinti {kind}: {status}{corrected} {tags}",
+            f"scinti {kind}: {status} {tags}",
+        )
+        return next((text for text in choices if len(text) <= LONGEST_DESCRIPTION), choices[-1][:LONGEST_DESCRIPTION])
+
+    @property
+    def _statements(self) -> list[tuple[str, bool]]:
+        """None names a file, as folders bear patients' names."""
         found, verdict, prediction = self.findings, self.verdict, self.prediction
-        texts = [(f"scinti {__version__}. Status: {verdict.status}", True), (style.NOTICE, False)]
-        texts += [(verdict.error, True)] if verdict.error else []
+        texts = [(style.NOTICE, False)]
+        texts += [("The earlier result is withdrawn. A new one follows a review.", True)] * self.withdrawn
+        texts += [(f"This result rests on part of an examination: {self.rests_on}.", True)] * bool(self.rests_on)
         of_files = found.study.flags if found.study else ()
-        meanings = {kind.code: kind.meaning for kind in (*InputFlag, *found.exam.flags)}
+        kinds = (
+            *InputFlag,
+            *(kind for exam in EXAMS.values() if exam.name == found.result.exam for kind in exam.flags),
+        )
+        meanings = {kind.code: kind.meaning for kind in kinds}
         texts += [(meanings.get(f.code, f.code) if f in of_files else f.message, f.review) for f in verdict.flags]
-        if verdict.status is Status.REJECTED:
+        if not self.shows_numbers:
             return texts
         texts += [(sentence, False) for sentence in (found.analysis.findings if found.analysis else ())]
         if prediction and prediction.likelihood_pct is not None:
@@ -54,13 +108,6 @@ class Sheet:
             texts += [(f"Likelihood of {target}: {summary.percent(prediction.likelihood_pct)}{parts}.", True)]
             texts += [(f"Model {prediction.model}, trained on {prediction.trained_on}.", False)]
         return list(dict.fromkeys(texts))
-
-    def description(self, kind: str) -> str:
-        """For a PACS's list of series. The tag differs wherever the numbers or the status do."""
-        result = self.findings.result
-        corrected = ", corrected" * any(each.edited for each in self.findings.maps.values())
-        tag = zlib.crc32(json.dumps([dict(result.features), self.remarks]).encode()) & 0xFFFF
-        return f"scinti {kind}, for research: {self.verdict.status}{corrected} #{tag:04x}"
 
     @property
     def tables(self) -> dict[str, list[summary.Line]]:

@@ -43,6 +43,7 @@ function change(kind, body, then = () => {}) {
       await call("study", name).then(receive, () => {});
       throw error;
     }
+    history.replaceState(null, "", worklist.link(study.name)); // A correction can rename a study.
     worklist.update();
     then();
   });
@@ -66,7 +67,7 @@ function receive(data, withForms = true) {
   for (const part of ["chart", "numbers", ...(withForms ? ["forms"] : [])]) $(part).innerHTML = data.html[part];
   for (const id of open) $(id)?.setAttribute("open", "");
   $("heading").replaceChildren(`${data.name} `, element("span", data.status, `status ${data.status}`), element("span", ` ${data.title}`, "small"));
-  $("withdraw").hidden = !["accepted", "rejected"].includes(data.status);
+  $("withdraw").hidden = !data.decided;
   $("cine").hidden = !film;
   $("frame").max = film ? film.minutes.length - 1 : 0;
   drawStrip();

@@ -46,7 +46,8 @@ export async function update() {
   const news = await (await fetch(`api/studies?seen=${seen}`)).json();
   seen = news.seen;
   for (const row of news.rows) {
-    studies.set(row.study, { ...row, urgency: URGENCY[row.status], text: `${row.study} ${row.causes}`.toLowerCase() });
+    if (row.gone) studies.delete(row.study);
+    else studies.set(row.study, { ...row, urgency: URGENCY[row.status], text: `${row.study} ${row.causes}`.toLowerCase() });
     const exams = $("#exam-filter");
     if (row.exam && ![...exams.options].some((option) => option.value === row.exam)) exams.add(new Option(row.exam));
   }

@@ -4,9 +4,7 @@ import pytest
 
 import scinti
 from scinti.core.study import Side
-from scinti.review.archive import Archive
-from scinti.run.predictor import Predictor
-from scinti.run.work import Work
+from tests.department import Screen
 
 
 def test_a_failed_study_can_be_drawn_from_nothing(samples, tmp_path):
@@ -16,11 +14,11 @@ def test_a_failed_study_can_be_drawn_from_nothing(samples, tmp_path):
     image.PixelData = np.random.default_rng(0).poisson(faint).astype("<u2").tobytes()
     (tmp_path / "s").mkdir()
     image.save_as(tmp_path / "s" / "a.dcm")
-    archive = Archive([tmp_path / "s"], {}, Work(tmp_path / "work"), Predictor(), print)
-    assert archive.open("s").found.result.status == "failed"
+    screen = Screen(tmp_path / "s", tmp_path / "work")
+    assert screen.show("s")["status"] == "failed"
 
-    archive.set_region("s", archive.open("s"), "kidneys", labels)
-    result = archive.open("s").found.result
+    screen.draw("s", "kidneys", labels)
+    result = screen.result("s")
     assert result.status == "review"
     assert result.features["left_area_cm2"] == pytest.approx(35 * 18 * 0.32**2)
     assert scinti.extract(tmp_path / "s", work=tmp_path / "work")[0].features == result.features

@@ -9,7 +9,7 @@ from scinti.core.features import DEFINITIONS_VERSION
 from scinti.core.hints import Hints, given
 from scinti.core.plan import Plan
 from scinti.core.study import Study
-from scinti.core.version import __version__
+from scinti.core.version import __version__, method_digest
 from scinti.formats import images as formats
 from scinti.formats.rois import GivenMap
 
@@ -17,7 +17,8 @@ from scinti.formats.rois import GivenMap
 def of(source: Plan | Study, maps: Mapping[str, GivenMap]) -> dict[str, Any]:
     regions = {name: {"hash": formats.sha256(each.path), "edited": each.edited} for name, each in maps.items()}
     own = _of_plan(source) if isinstance(source, Plan) else _of_arrays(source)
-    return {"version": __version__, "definitions": DEFINITIONS_VERSION, **own, "rois": regions}
+    release = {"version": __version__, "digest": method_digest(), "definitions": DEFINITIONS_VERSION}
+    return {**release, **own, "rois": regions}
 
 
 def _of_arrays(study: Study) -> dict[str, Any]:
@@ -31,9 +32,9 @@ def _of_plan(plan: Plan) -> dict[str, Any]:
     files |= {
         str(Path(i.label).with_name(i.stack.data_path.name)): i.stack.data_path for i in items if i.stack.data_path
     }
-    settings = _told(plan.options) | plan.settings.given()
+    settings = told(plan.options) | plan.settings.given()
     images = [
-        {"file": item.label, "view": item.view.value, "tracer": item.tracer.value, **_told(item.row)}
+        {"file": item.label, "view": item.view.value, "tracer": item.tracer.value, **told(item.row)}
         for item in plan.used
     ]
     return {
@@ -46,8 +47,9 @@ def _of_plan(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _told(hints: Hints) -> dict[str, Any]:
-    told = {
+def told(hints: Hints) -> dict[str, Any]:
+    """What the user said of an image or a run, in the words of a manifest."""
+    cells = {
         "organ": hints.organ,
         "view": ",".join(hints.view),
         "tracer": hints.tracer,
@@ -57,4 +59,4 @@ def _told(hints: Hints) -> dict[str, Any]:
         "flip": hints.flip,
         "transpose": hints.transpose,
     }
-    return {name: value for name, value in told.items() if value} | given(hints.settings)
+    return {name: value for name, value in cells.items() if value} | given(hints.settings)

@@ -1,0 +1,88 @@
+"""What the PACS is to be told of a study, as DICOM objects."""
+
+import hashlib
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from pydicom import Dataset, dcmread
+
+from scinti.core.plan import Plan
+from scinti.core.result import Result, Status
+from scinti.exams import EXAMS
+from scinti.outputs.filing import Edition, Predecessor
+from scinti.outputs.findings import Findings
+from scinti.outputs.report import Sheet, screen
+from scinti.outputs.structured import structured_report
+from scinti.run.examine import failure
+from scinti.run.task import Task, examined, for_the_patients_record, lost_in_crash, with_record
+from scinti.work.entries import Filed
+from scinti.work.records import images_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    task: Task
+    last: Filed | None  # The study's latest result, whether or not it has left.
+    at_pacs: tuple[Predecessor, ...]  # Its results that may have arrived, and that no other there replaces.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Release:
+    result: Result
+    objects: Mapping[str, bytes] = field(default_factory=dict)  # By file name.
+    filed: Filed | None = None  # None if the objects wait for a reviewer.
+
+
+def release(order: Order) -> Release:
+    findings = examined(order.task)
+    try:
+        return _release(findings, order)
+    except Exception as error:  # A figure that cannot be drawn must not stop the node.
+        failed = Findings(failure(order.task.source, error, findings.maps), order.task.source)
+        return _release(with_record(failed, order.task), order)
+
+
+def after_crash(order: Order) -> Release:
+    return _release(lost_in_crash(order.task), order)
+
+
+def _release(findings: Findings, order: Order) -> Release:
+    result, task, last = findings.result, order.task, order.last
+    assert isinstance(task.source, Plan)
+    assert task.predictor
+    if not (findings.original and (findings.analysis or order.at_pacs)):
+        return Release(result=result)
+    if result.status is Status.REJECTED:
+        goes = bool(order.at_pacs) or not findings.exam.why_not_alone(result)
+    else:
+        goes = result.status in (Status.OK, Status.ACCEPTED)
+    withdrawn = bool(order.at_pacs) and not goes
+    sheet = Sheet(findings, for_the_patients_record(task.predictor(result), task), withdrawn=withdrawn)
+    unchanged = last and last.content == sheet.content
+    edition = last.edition if last and unchanged else Edition(last.edition.number + 1 if last else 1, order.at_pacs)
+    sheet = replace(sheet, edition=edition)
+
+    files = screen(sheet), structured_report(sheet)
+    headers = [dcmread(io.BytesIO(data), stop_before_pixels=True) for data in files]
+    home = findings.original.path.parent.name
+    names = tuple(f"{home}-{hashlib.sha256(each.SOPInstanceUID.encode()).hexdigest()[:16]}.dcm" for each in headers)
+    headline = EXAMS[str(result.exam)].headline if sheet.shows_numbers else ()
+    filed = Filed(
+        images=images_of(task.source),
+        time=datetime.now().astimezone(),
+        status=result.status,
+        content=sheet.content,
+        edition=edition,
+        report=predecessor(headers[1], sheet.tag),
+        objects=names,
+        values={name: value for name in headline if (value := result.features.get(name)) is not None},
+    )
+    return Release(
+        result=result, objects=dict(zip(names, files, strict=True)), filed=filed if goes or withdrawn else None
+    )
+
+
+def predecessor(report: Dataset, tag: str) -> Predecessor:
+    return Predecessor(tag, str(report.StudyInstanceUID), str(report.SeriesInstanceUID), str(report.SOPInstanceUID))

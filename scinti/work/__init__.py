@@ -1,0 +1,1 @@
+"""The work folder: one record for each study, of what was corrected, read, decided and sent."""

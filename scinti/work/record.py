@@ -1,0 +1,111 @@
+"""One study's record, and the status that it gives the study."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from scinti.core.features import Feature
+from scinti.core.flags import Flag
+from scinti.core.input_flags import InputFlag
+from scinti.core.result import Result, Status
+from scinti.core.text import listed
+from scinti.exams import EXAMS
+
+from .entries import LIFTED, REFILED, Decision, Filed, Settled
+
+MOST_CHANGES_NAMED = 4
+LIKELIHOODS = {
+    name: Feature(name, "%", "Likelihood", "")
+    for name in ("likelihood_pct", "right_likelihood_pct", "left_likelihood_pct")
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """The entries that share an image with one study, each kind in order of time."""
+
+    decisions: tuple[Decision, ...] = ()
+    for_another_patient: tuple[Decision, ...] = ()  # On the same counts, under another name, ID or birth date.
+    filed: tuple[Filed, ...] = ()
+    settled: tuple[Settled, ...] = ()  # The latest of each image.
+    at_node: bool = False
+
+    @property
+    def standing(self) -> Decision | None:
+        return standing(self.decisions)
+
+
+def in_order(decisions: Sequence[Decision]) -> tuple[Decision, ...]:
+    """Of two at the same moment, a rejection counts as the later."""
+    return tuple(sorted(set(decisions), key=lambda d: (d.time, d.decision == Status.REJECTED, d.decision, d.images)))
+
+
+def standing(decisions: Sequence[Decision]) -> Decision | None:
+    """The latest decision, unless any image still has a rejection that no person has lifted.
+
+    So a rejected half of a study stays rejected when it is joined with a half that was accepted later.
+    """
+    latest = {image.counts: each for each in decisions if each.decision != REFILED for image in each.images}
+    rejections = (each for each in reversed(decisions) if each.decision == Status.REJECTED and each in latest.values())
+    last = next(rejections, decisions[-1] if decisions else None)
+    return last if last and last.decision != LIFTED else None
+
+
+def decided(result: Result, values: Mapping[str, float], record: Record) -> Result:
+    """The result with its reviewers' decisions. `values` are its features and likelihoods."""
+    history = [
+        {"decision": each.decision, "name": each.name, "comment": each.comment, "time": each.time.isoformat()}
+        for each in record.decisions
+    ]
+    if record.at_node and result.exam and not result.error and (what := EXAMS[result.exam].why_not_alone(result)):
+        result = replace(result, flags=(*result.flags, InputFlag.WAITING_FOR_IMAGES(what=what)))
+    return replace(
+        result,
+        flags=(*result.flags, *_flags(result, values, record)),
+        provenance={**result.provenance, "decisions": history},
+    )
+
+
+def changes(before: Mapping[str, float], now: Mapping[str, float], exam: str | None) -> list[str]:
+    """Each value that differs by enough to show, in words. The headline values come first."""
+    defined = {**(EXAMS[exam].definitions if exam else {}), **LIKELIHOODS}
+    first = [*LIKELIHOODS, *(EXAMS[exam].headline if exam else ())]
+    found = []
+    for name in dict.fromkeys([*first, *defined]):
+        feature, old, new = defined[name], before.get(name), now.get(name)
+        # Two computers can differ in the last digits, and so round one value differently.
+        if old is not None and new is not None and abs(new - old) < feature.step / 10:
+            continue
+        was, is_now = ("no value" if v is None else f"{feature.shown(v)} {feature.unit}".strip() for v in (old, new))
+        if was != is_now:
+            found.append(f"{feature.sided_title} went from {was} to {is_now}")
+    return found
+
+
+def _flags(result: Result, values: Mapping[str, float], record: Record) -> Iterator[Flag]:
+    if not record.decisions and (other := standing(record.for_another_patient)):
+        yield InputFlag.DECIDED_FOR_ANOTHER_PATIENT(decision=other.decision, who=other.name, comment=_comment(other))
+    if not (last := record.standing):
+        return
+    if last.decision == REFILED:
+        yield InputFlag.REFILED()
+    elif last.decision == Status.REJECTED:
+        yield InputFlag.REJECTED(who=last.name, comment=_comment(last))
+    elif lapses := _lapses(last, result, values):
+        yield InputFlag.SIGN_OFF_WITHDRAWN(who=last.name, day=last.time.date(), changes=lapses)
+    else:
+        yield InputFlag.ACCEPTED(who=last.name, comment=_comment(last))
+
+
+def _lapses(acceptance: Decision, result: Result, values: Mapping[str, float]) -> str:
+    """Why an acceptance no longer covers the result. It is empty if it still does."""
+    if result.error:
+        return "the study can no longer be measured"
+    if not acceptance.values:
+        return "it was not recorded with the values that were shown"
+    doubts = dict.fromkeys(flag.code for flag in result.flags if flag.review and flag.code not in acceptance.doubts)
+    found = [*(f"the flag {code} is new" for code in doubts), *changes(acceptance.values, values, result.exam)]
+    return listed(found, MOST_CHANGES_NAMED)
+
+
+def _comment(decision: Decision) -> str:
+    return f": {decision.comment}" if decision.comment else ""

@@ -1,0 +1,184 @@
+"""A department in one process: a reviewer's screen, a node, and a PACS on the loopback address."""
+
+import base64
+import hashlib
+import io
+import shutil
+from datetime import date, timedelta
+
+import numpy as np
+import pydicom
+from pydicom.uid import generate_uid
+from pynetdicom import AE, StoragePresentationContexts, evt
+
+from scinti.pacs.node import Node
+from scinti.pacs.peers import Link, Peer
+from scinti.review import server
+from scinti.review.desk import Desk
+from scinti.review.worklist import Worklist
+from scinti.run.archive import Archive
+from scinti.run.choices import remembered
+from scinti.run.options import Options
+from tests.conftest import ROOT
+
+HOME = "http://127.0.0.1:8000"
+SAMPLES = ROOT / "sample_images"
+
+
+def archive_of(folder, *names):
+    for name in names:
+        shutil.copytree(SAMPLES / name, folder / name)
+    return folder
+
+
+def image(path, *, patient=None, days_later=0, new_study=False, **attributes):
+    """A sample's file. Another `patient` gets other counts and other UIDs too."""
+    dataset = pydicom.dcmread(SAMPLES / path)
+    if patient:
+        rng = np.random.default_rng(list(patient.encode()))
+        dataset.PixelData = rng.binomial(dataset.pixel_array, 0.9).astype("<u2").tobytes()
+        dataset.PatientID = patient
+        for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"):
+            dataset[keyword].value = generate_uid(entropy_srcs=[patient, dataset[keyword].value])
+        dataset.file_meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
+    if new_study:
+        dataset.StudyInstanceUID = generate_uid(entropy_srcs=[dataset.SOPInstanceUID])
+    for keyword in (k for k in ("StudyDate", "SeriesDate", "AcquisitionDate") if dataset.get(k)):
+        dataset[keyword].value = f"{date.fromisoformat(dataset[keyword].value) + timedelta(days_later):%Y%m%d}"
+    dataset.update(attributes)
+    return dataset
+
+
+class Screen:
+    """What the browser asks of `scinti review`."""
+
+    def __init__(self, studies, work, model=None, **options):
+        work.mkdir(exist_ok=True)
+        self.said = []
+        chosen = remembered(Options.of(work=work, **options), model, self.said.append)
+        self.archive = Archive([studies], chosen, self.said.append, writable=True)
+        self.desk = Desk(self.archive, Worklist(self.archive, chosen, self.said.append))
+        self.client = server.create(self.desk, "secret").test_client()
+
+    def worklist(self):
+        self.desk.worklist.notice()
+        self.desk.worklist.measure()
+        rows = {row["study"]: row for row in self.client.get("/secret/api/studies", base_url=HOME).json["rows"]}
+        return {name: row["status"] for name, row in rows.items() if "gone" not in row}
+
+    def show(self, study, **query):
+        return self.client.get("/secret/api/study", base_url=HOME, query_string={"study": study, **query}).json
+
+    def result(self, study):
+        return self.desk.open(study).found.result
+
+    def ask(self, kind, study, reader="Reader A", revision=None, **body):
+        return self.client.post(
+            f"/secret/api/{kind}",
+            base_url=HOME,
+            headers={"Origin": HOME},
+            query_string={"study": study, "reader": reader},
+            json=body | {"revision": revision or self.show(study)["revision"]},
+        )
+
+    def change(self, kind, study, **body):
+        answer = self.ask(kind, study, **body)
+        assert answer.status_code == 200, answer.text
+        return answer.json
+
+    def sign(self, study, decision, comment="", reader="Reader A"):
+        return self.change("sign", study, decision=decision, comment=comment, reader=reader)
+
+    def draw(self, study, region, labels):
+        return self.change("region", study, region=region, labels=base64.b64encode(labels.tobytes()).decode())
+
+    def stroke(self, study, region=None):
+        """Erases the lowest rows of the patient's left organ."""
+        panel = next(each for each in self.show(study)["panels"] if region in (None, each["name"]))
+        labels = np.frombuffer(base64.b64decode(panel["labels"]), np.uint8).reshape(panel["rows"], -1).copy()
+        lowest = labels[np.flatnonzero((labels == 2).any(axis=1))[-3] :]
+        lowest[lowest == 2] = 0
+        return self.draw(study, panel["name"], labels)
+
+
+class Pacs:
+    """It keeps the first copy of each object, as most do. `aborts` says on which objects it drops the connection."""
+
+    def __init__(self):
+        self.objects, self.is_up, self.aborts = {}, True, lambda dataset: False
+        entity = AE("PACS")
+        entity.supported_contexts = StoragePresentationContexts
+        self.server = entity.start_server(("127.0.0.1", 0), False, evt_handlers=[(evt.EVT_C_STORE, self._store)])
+        self.peer = Peer("PACS", "127.0.0.1", self.server.server_address[1])
+
+    def _store(self, event):
+        if self.aborts(event.dataset):
+            event.assoc.abort()
+        else:
+            self.objects.setdefault(event.dataset.SOPInstanceUID, event.dataset)
+        return 0
+
+    @property
+    def reports(self):
+        """In order of arrival."""
+        return [each for each in self.objects.values() if "ContentSequence" in each]
+
+    @property
+    def statuses(self):
+        return list(map(status_in, self.reports))
+
+
+def items_in(dataset):
+    for item in dataset.get("ContentSequence", ()):
+        yield item
+        yield from items_in(item)
+
+
+def name_of(item):
+    code = item.ConceptNameCodeSequence[0] if "ConceptNameCodeSequence" in item else {}
+    return code.get("CodeValue") or code.get("LongCodeValue")
+
+
+def status_in(report):
+    return next(item.ConceptCodeSequence[0].CodeValue for item in items_in(report) if name_of(item) == "status")
+
+
+def numbers_in(report):
+    measured = (item for item in items_in(report) if item.ValueType == "NUM")
+    return {name_of(item): float(item.MeasuredValueSequence[0].NumericValue) for item in measured}
+
+
+def predecessors_of(report):
+    studies = report.get("PredecessorDocumentsSequence", ())
+    series = (each for study in studies for each in study.ReferencedSeriesSequence)
+    return [each.ReferencedSOPInstanceUID for one in series for each in one.ReferencedSOPSequence]
+
+
+class Department:
+    """Its node takes a step only when told to, so no test waits."""
+
+    def __init__(self, folder):
+        self.folder, self.pacs = folder, Pacs()
+        folder.mkdir(exist_ok=True)
+        self.start()
+
+    def start(self, model=None, **options):
+        chosen = remembered(Options.of(work=self.folder, **options), model, print, by_node=True)
+        self.node = Node(chosen, 0, sending=True)
+
+    def receive(self, *datasets):
+        for dataset in datasets:
+            dataset.save_as(file := io.BytesIO())
+            self.node.store.keep(dataset, file.getvalue(), hashlib.sha256(file.getvalue()).hexdigest()[:16])
+        return self
+
+    def work(self):
+        """Until nothing is left to do. Returns the statuses of the reports at the PACS."""
+        while self.node.step():
+            pass
+        if self.pacs.is_up:
+            self.node.outbox.send_all(self.pacs.peer, Link("SCINTI"))
+        return self.pacs.statuses
+
+    def screen(self, **options):
+        return Screen(self.folder, self.folder, **options)

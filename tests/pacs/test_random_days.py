@@ -1,0 +1,139 @@
+"""Whatever happens in a department, in whatever order, two things hold in the end."""
+
+import random
+from contextlib import suppress
+
+import pytest
+
+import scinti
+from scinti.formats import writer
+from scinti.work.entries import Log
+from scinti.work.folder import edited
+from tests.department import image, items_in, numbers_in, status_in
+
+
+class Killed(BaseException):
+    """Nothing in scinti catches it."""
+
+
+class Day:
+    def __init__(self, department, seed, upgrade, monkeypatch):
+        self.department, self.rng, self.install = department, random.Random(seed), upgrade
+        self.screen, self.arrived, self.rejected, self.measures_otherwise = department.screen(), [], set(), False
+        self.to_come = [
+            *(image("dmsa/dmsa.dcm", patient=patient, PatientName=patient) for patient in "AB"),
+            *(image("vq-normal/perfusion.dcm", patient=patient, PatientName=patient) for patient in "AC"),
+            image("vq-normal/ventilation.dcm", patient="A", PatientName="A", IssuerOfPatientID="HOSPITAL"),
+            image("vq-normal/ventilation.dcm", patient="C", PatientName="C", days_later=1, new_study=True),
+        ]
+        self.rng.shuffle(self.to_come)
+        self.writes_left = None
+        for owner, name in ((writer, "replacing"), (Log, "add")):
+            monkeypatch.setattr(owner, name, self.mortal(getattr(owner, name)))
+
+    def mortal(self, write):
+        def written(*args, **kwargs):
+            if self.writes_left is not None:
+                self.writes_left -= 1
+                if self.writes_left < 0:
+                    raise Killed
+            return write(*args, **kwargs)
+
+        return written
+
+    def some_study(self):
+        self.screen.archive.refresh()
+        return self.rng.choice(sorted(self.screen.archive.plans))
+
+    def images_of(self, study):
+        return {item.stack.instance_uid for item in self.screen.archive.plans[study].used}
+
+    def arrival(self):
+        if self.to_come:
+            self.arrived.append(self.to_come.pop())
+            self.department.receive(self.arrived[-1])
+
+    def sending_again(self):
+        again = self.rng.choice(self.arrived)
+        again.ImageComments = str(self.rng.random())
+        self.department.receive(again)
+
+    def correction(self):
+        self.screen.stroke(self.some_study())
+
+    def decision(self):
+        study, decision = self.some_study(), self.rng.choice(["accepted", "rejected", "rejected", ""])
+        self.screen.sign(study, decision)
+        self.rejected -= self.images_of(study)
+        self.rejected |= self.images_of(study) if decision == "rejected" else set()
+
+    def spreadsheet(self):
+        with edited(self.department.folder / "sign-offs.csv") as rows:
+            self.rng.shuffle(rows)
+
+    def renaming(self):
+        department = self.department
+        home = self.rng.choice(sorted(department.folder.glob("studies/[!.]*")))
+        home.rename(home.with_name(f"{self.rng.getrandbits(64):016x}"))
+        department.folder = department.folder.rename(department.folder.with_name(f"node{self.rng.random()}"))
+        self.restart()
+
+    def kill(self):
+        self.writes_left = self.rng.randrange(10)
+        with suppress(Killed):
+            self.department.work()
+        self.writes_left = None
+        self.department.start()
+
+    def outage(self):
+        self.department.pacs.is_up = not self.department.pacs.is_up
+
+    def upgrade(self):
+        self.install(factor := self.rng.choice([1.0, 1.0, 1.02]))
+        self.measures_otherwise |= factor != 1
+        self.restart()
+
+    def work(self):
+        self.department.work()
+
+    def restart(self):
+        self.department.start()
+        self.screen = self.department.screen()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_rejected_study_is_ok_and_the_pacs_agrees_with_review(department, upgrade, monkeypatch, seed):
+    day = Day(department, seed, upgrade, monkeypatch)
+    often, seldom = [day.arrival, day.decision, day.work, day.kill], [day.sending_again, day.correction]
+    day.arrival()
+    for _ in range(36):
+        day.rng.choice([*often * 3, *seldom * 2, day.spreadsheet, day.renaming, day.outage, day.upgrade])()
+    department.pacs.is_up = True
+    department.work()
+
+    listed = day.screen.worklist()
+    folder = department.folder
+    for result, prediction in zip(
+        scinti.extract(folder, work=folder), scinti.predict(folder, work=folder), strict=True
+    ):
+        images, shown = day.images_of(result.study), day.screen.show(result.study)
+        assert {listed[result.study], shown["status"], prediction.status} == {result.status}
+        assert (result.status == "rejected") == bool(images & day.rejected)
+        own = [report for report in department.pacs.reports if images & referred_to(report)]
+        if not own:
+            alone = result.provenance["tracers"] == ["ventilation"]
+            assert alone or result.status == "review" or day.measures_otherwise
+        elif (
+            day.measures_otherwise and result.status != "rejected" and "Since the PACS got" in shown["html"]["numbers"]
+        ):
+            assert f"#{own[-1].SeriesDescription.partition('#')[2][:4]}," in shown["html"]["numbers"]
+        else:
+            assert status_in(own[-1]) == result.status
+            assert numbers_in(own[-1]).items() <= result.features.items()
+            assert bool(numbers_in(own[-1])) == (result.status in ("ok", "accepted"))
+
+
+def referred_to(report):
+    return {
+        item.ReferencedSOPSequence[0].ReferencedSOPInstanceUID for item in items_in(report) if item.ValueType == "IMAGE"
+    }
