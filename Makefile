@@ -29,7 +29,7 @@ samples: $(READY)
 	$(BIN)/python tools/samples.py sample_images
 
 lobes: $(READY)
-	$(BIN)/python -m scinti.exams.vq.training
+	$(BIN)/python -m scinti.exams.vq.train
 
 # Simulates, extracts and trains, from a fixed seed. Rerun it whenever a model input changes.
 models: $(READY)

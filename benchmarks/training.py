@@ -17,8 +17,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from scinti.exams.renogram.recipes import NIELSEN
-from scinti.exams.vq.recipes import ENG, SCOTT
+from scinti.exams.renogram.predict.recipes import NIELSEN
+from scinti.exams.vq.predict.recipes import ENG, SCOTT
 from scinti.models.network import Training
 from scinti.models.scaling import Scaling
 from scinti.models.trainer import Problem, fit, one_thread

@@ -65,6 +65,8 @@ def images(rows: Iterable[Row], file: TextIO) -> None:
         if row.get("study", study) != study:
             study = row["study"]
             console.print(Text(printable(study), "bold"))
+            if "images" in row["grouped_by"]:
+                console.print(Text(printable(f"  Grouped by {row['grouped_by']}.")))
         if "error" in row:
             console.print(Text(printable(row["error"]), "red"))
             continue

@@ -100,16 +100,16 @@ def upgrade(monkeypatch):
 
     from scinti.core.result import Result
 
-    original, releases = Result.of.__func__, []
+    original, releases = Result.with_analysis, []
 
     def install(factor=1.0):
-        def measured(cls, *args, **kwargs):
-            result = original(cls, *args, **kwargs)
+        def measured(*args):
+            result = original(*args)
             changed = {k: round(v * factor, 4) for k, v in result.features.items() if v and k.endswith("_pct")}
             return replace(result, features={**result.features, **changed} if factor != 1 else result.features)
 
         releases.append(version := f"9.{len(releases)}")
-        monkeypatch.setattr(Result, "of", classmethod(measured))
+        monkeypatch.setattr(Result, "with_analysis", measured)
         for module in ("outputs.provenance", "outputs.structured", "outputs.report.sheet"):
             monkeypatch.setattr(f"scinti.{module}.__version__", version)
         for module in ("outputs.provenance", "pacs.node"):

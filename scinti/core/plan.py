@@ -34,6 +34,8 @@ class Plan:
     exam: str | None = None
     chains: tuple[tuple[Item, ...], ...] = ()  # One per acquisition: its parts, in order of time.
     aside: tuple[Aside, ...] = ()
+    repeats: tuple[tuple[Item, ...], ...] = ()  # Images of one role, in order of time, among which the pixels choose.
+    seen: tuple[str, ...] = ()  # What a look at the pixels has settled about its grouping.
     events: tuple[Event, ...] = ()  # Timed from the start of the first image that is used.
     error: str | None = None
     flags: tuple[Flag, ...] = ()
@@ -55,6 +57,9 @@ class Plan:
 
     def plus(self, *, aside: Iterable[Aside] = (), flags: Iterable[Flag] = ()) -> "Plan":
         return replace(self, aside=(*self.aside, *aside), flags=(*self.flags, *flags))
+
+    def having_seen(self, what: str) -> "Plan":
+        return replace(self, seen=(*self.seen, what))
 
 
 def failed(items: Iterable[Item], culprit: Item, cause: str) -> Plan:

@@ -1,13 +1,14 @@
 """What an analysis gives: values or the reasons for their absence, flags and regions."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from .flags import Flag
 from .input_flags import InputFlag
+from .provenance import Provenance
 from .study import Floats, Labels
 
 
@@ -80,22 +81,22 @@ class Result:
     flags: tuple[Flag, ...] = ()
     features: Mapping[str, float | None] = field(default_factory=dict)
     missing: Mapping[str, str] = field(default_factory=dict)
-    provenance: Mapping[str, Any] = field(default_factory=dict)
+    provenance: Provenance = field(default_factory=Provenance)
     # They lead to the patient, so they are never printed or written to a table.
     sources: tuple[SourceImage, ...] = field(default=(), compare=False)
 
-    @classmethod
-    def of(cls, analysis: Analysis, *, flags: tuple[Flag, ...] = (), **identity: Any) -> "Result":
+    def with_analysis(self, analysis: Analysis, flags: Iterable[Flag] = ()) -> "Result":
+        """`flags` are those that reading the study raised."""
         values = {
             name: value if isinstance(value, Missing) or math.isfinite(value) else Missing("undefined for these counts")
             for name, value in analysis.values.items()
         }
-        return cls(
-            flags=flags + analysis.flags,
+        return replace(
+            self,
+            flags=(*flags, *analysis.flags),
             # Six digits are far below counting noise, and survive a spreadsheet unchanged.
             features={name: None if isinstance(v, Missing) else float(f"{v:.6g}") for name, v in values.items()},
             missing={name: v.reason for name, v in values.items() if isinstance(v, Missing)},
-            **identity,
         )
 
     @property

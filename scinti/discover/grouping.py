@@ -13,33 +13,34 @@ from scinti.core.text import either
 from scinti.exams import ANY_EXAM, EXAMS, ORGANS
 
 from .identify import with_organ
+from .looking import Looker
 from .vocabulary import OTHER, exams_of
 
 SYRINGE = r"syringe|spritze|seringue|inj\w* site"
 STUDY_DAYS = 3  # Ventilation may wait over a weekend. Images further apart share their UID by mistake.
 PAST_MIDNIGHT = timedelta(hours=18)  # No examination lasts this long within one date.
 
-Planner = Callable[[tuple[Item, ...]], list[Plan]]
 
+class Grouper:
+    """It remembers its answers, so that a second survey plans only what is new."""
 
-def planner(options: Hints) -> Planner:
-    """Plans the images of one filed study. It remembers its answers, so that a second survey plans only what is new."""
-    return cache(lambda items: _plans(_on_one_clock(items), options))
+    def __init__(self, options: Hints) -> None:
+        self._look = Looker()
+        self._filed = cache(lambda items: _plans(_on_one_clock(items), options, self._look))
 
-
-def group(items: Sequence[Item], plan_filed: Planner) -> list[Plan]:
-    found = [
-        plan
-        for filed in grouped(items, _examination)
-        for examination in visits(filed, _day, STUDY_DAYS if filed[0].stack.patient.known else 1)
-        for plan in plan_filed(tuple(examination))
-    ]
-    found = _with_extras(found, plan_filed)
-    joined = [plan for plan in found if not plan.exam]
-    for name, exam in EXAMS.items():
-        own = exam.join([plan for plan in found if plan.exam == name])
-        joined += [replace(plan, organ=exam.organ, exam=name) for plan in own]
-    return _with_lost_files(_with_extras(joined, plan_filed))  # Joining may have left one study beside the extras.
+    def group(self, items: Sequence[Item]) -> list[Plan]:
+        found = [
+            plan
+            for filed in grouped(items, _examination)
+            for examination in visits(filed, _day, STUDY_DAYS if filed[0].stack.patient.known else 1)
+            for plan in self._filed(tuple(examination))
+        ]
+        found = _with_extras(found, self._filed)
+        joined = [plan for plan in found if not plan.exam]
+        for name, exam in EXAMS.items():
+            own = exam.join([plan for plan in found if plan.exam == name], self._look)
+            joined += [replace(plan, organ=exam.organ, exam=name) for plan in own]
+        return _with_lost_files(_with_extras(joined, self._filed))  # Joining may have left one study beside the extras.
 
 
 def is_stray(plan: Plan) -> bool:
@@ -92,7 +93,7 @@ def _organ(items: Sequence[Item]) -> str | None:
     return organs.pop() if len(organs) == 1 else None
 
 
-def _plans(items: Sequence[Item], options: Hints) -> list[Plan]:
+def _plans(items: Sequence[Item], options: Hints, look: Looker) -> list[Plan]:
     """Each examination takes what it can of one filed study's images. The rest is listed with the first study."""
     organ = _organ(items)
     if broken := next((item for item in items if item.stack.error and not item.row.leave_out), None):
@@ -115,7 +116,7 @@ def _plans(items: Sequence[Item], options: Hints) -> list[Plan]:
         ]
         if own:
             plans, declined = exam.plan([each.item for each in own])
-            found += [replace(plan, exam=exam.name) for plan in plans]
+            found += [replace(plan, exam=exam.name) for plan in exam.settle(plans, look)]
             # What an earlier examination called an image stays, and each adds its remedy.
             earlier = {each.item.stack: each for each in own if each.reason}
             offered = [each for each in offered if each not in own] + [
@@ -151,7 +152,7 @@ def _unusable(item: Item) -> Aside | None:
     return None
 
 
-def _with_extras(plans: list[Plan], plan_filed: Planner) -> list[Plan]:
+def _with_extras(plans: list[Plan], plan_filed: Callable[[tuple[Item, ...]], list[Plan]]) -> list[Plan]:
     """Obliques or a post-void image that were given a UID of their own return to the one study beside them."""
 
     def is_extra(plan: Plan) -> bool:

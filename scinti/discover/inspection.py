@@ -40,7 +40,8 @@ def describe(plan: Plan, *, anatomy_agrees: bool) -> Iterator[dict[str, Any]]:
             note = plan.error or (None if id(item) in used else f"left aside: {reasons[id(item)]}")
             if not note and item.stack.scatter_windows:
                 note = "left aside: its file's scatter window"
-            yield row | {"used": id(item) in used, "note": note}
+            seen = f"the headers, and a look at the images: {'; '.join(plan.seen)}" if plan.seen else "the headers"
+            yield row | {"used": id(item) in used, "grouped_by": seen, "note": note}
         except InputError as error:
             if item.stack.path not in broken:
                 broken.add(item.stack.path)

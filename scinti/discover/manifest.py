@@ -14,7 +14,7 @@ from scinti.formats.cells import NO_VALUE
 from .hints import KEYWORDS, parse_hints
 
 # The columns that `inspect` adds for the reader.
-REMARKS = ("view_from", "tracer_from", "nuclide", "shape", "counts", "used", "note", "error")
+REMARKS = ("view_from", "tracer_from", "nuclide", "shape", "counts", "used", "grouped_by", "note", "error")
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from scinti.exams import ANY_EXAM, EXAMS, Settings, unused_settings
 
 from .copies import originals_of
 from .corrections import Corrections
-from .grouping import group, planner
+from .grouping import Grouper
 from .identify import identify
 from .manifest import Manifest
 from .naming import named
@@ -61,7 +61,7 @@ class Surveyor:
         self.listing = Listing(paths, self._dtype_of, **how)
         self._options, self._manifest_path = options, manifest
         self._manifest = Manifest.read(manifest, paths) if manifest else Manifest()
-        self._plan_filed = planner(options)
+        self._grouper = Grouper(options)
         self._identified: dict[File, tuple[Sequence[Hints], list[Item]]] = {}
         self.listing.update()
 
@@ -84,7 +84,7 @@ class Surveyor:
             for path in [path for path in skipped if files[path].root == path]:
                 error = f"it is {skipped.pop(path)}; give a planar {ANY_EXAM}"
                 items.append(Item(stack=Stack(path=path, format="unknown", error=error), root=path, home=path.parent))
-        plans = named(group(items, self._plan_filed))
+        plans = named(self._grouper.group(items))
         rows = {p.name: corrections.of_study(p.name, manifest.studies.get(p.name, NO_HINTS)) for p in plans}
         _require_one_patient(plans, options, rows)
         notes = [f"{self._manifest_path}: {note}" for note in (*manifest.notes, *_unmatched(manifest, plans, files))]

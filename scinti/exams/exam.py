@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,17 @@ from scinti.phantoms.site import Site
 from .follow_up import FollowUp
 
 Found = TypeVar("Found", bound=Analysis)
+_Answer = TypeVar("_Answer")
+
+
+class Look(Protocol):
+    """Reads each group of images as a `Study`, and asks a question of them. It gives None if they cannot answer."""
+
+    def __call__(self, question: Callable[..., _Answer], *groups: Sequence[Item]) -> _Answer | None: ...
+
+
+def _as_planned(plans: Sequence[Plan], _: Look) -> list[Plan]:
+    return list(plans)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,9 +103,11 @@ class Exam(Generic[Found]):
     tracers: type[Tracer]
     words: Words
     dynamic: bool  # Whether its usual image is a series of frames.
-    # From one filed study's images of the organ: its own studies among them, and why it takes none of the rest.
+    # From the headers of one filed study's images of the organ: its studies, and why it takes none of the rest.
     plan: Callable[[Sequence[Item]], tuple[list[Plan], list[Aside]]]
-    join: Callable[[Sequence[Plan]], list[Plan]] = list  # Joins those of its studies that were filed in parts.
+    # The two steps after planning, which may look at pixels: within one filed study, and then across all studies.
+    settle: Callable[[Sequence[Plan], Look], list[Plan]] = _as_planned
+    join: Callable[[Sequence[Plan], Look], list[Plan]] = _as_planned
     is_whole: Callable[[Plan], bool] = lambda _: True  # Whether a study has all the usual images.
 
     # What it measures.

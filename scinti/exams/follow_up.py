@@ -12,9 +12,11 @@ from scinti.core.result import Analysis, Result, Status, status_of
 from scinti.core.study import Side
 from scinti.drawing.picture import Picture
 
-# Standard errors of a difference. With a dozen features a study, two would find a change in most repeat scans.
-SIGNIFICANT = 3.0
-TYPED_DECIMALS = 3  # Values with more were computed, and counting noise never gives the same ones twice.
+# A change must exceed this many standard errors. With a dozen features a study, two would find one in most repeat
+# scans.
+CHANGE_SDS = 3.0
+# Values with more decimals were computed and not typed. Counting noise never gives two studies the same ones.
+TYPED_DECIMALS = 3
 
 
 class FollowUpFlag(FlagTable):
@@ -176,7 +178,7 @@ def _trend(feature: str, values: Sequence[float | None], sds: Sequence[float]) -
     known = {k: value for k, value in enumerate(values) if value is not None}
 
     def limit(one: int, other: int) -> float:
-        return round(SIGNIFICANT * math.hypot(sds[one], sds[other]), 4)
+        return round(CHANGE_SDS * math.hypot(sds[one], sds[other]), 4)
 
     first, last = min(known), max(known)
     steps = {later: limit(earlier, later) for earlier, later in pairwise(known)}

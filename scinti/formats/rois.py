@@ -174,13 +174,14 @@ def _chosen(maps: list[GivenMap]) -> GivenMap:
 
 def _without_specks(labels: Labels) -> Labels:
     """A stray click in an editor would become the far end of an organ."""
-    from scipy import ndimage
+    from skimage import measure, morphology
 
+    pieces = measure.label(labels, connectivity=2)
     kept = labels.copy()
     for side in Side:
-        pieces, _ = ndimage.label(labels == side, np.ones((3, 3)))
-        areas = np.bincount(pieces.ravel())
-        kept[(pieces > 0) & (areas[pieces] < SPECK_SHARE * areas[1:].max(initial=0))] = 0
+        largest = np.bincount(pieces[labels == side]).max(initial=0)
+        own = morphology.remove_small_objects(labels == side, connectivity=2, max_size=int(SPECK_SHARE * largest))
+        kept[(labels == side) & ~own] = 0
     return kept
 
 

@@ -1,4 +1,4 @@
-"""What a result came from. Nothing here identifies a patient."""
+"""Makes a result's provenance."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,33 +8,37 @@ from scinti.core.clock import format_frames, frame_times
 from scinti.core.features import DEFINITIONS_VERSION
 from scinti.core.hints import Hints, given
 from scinti.core.plan import Plan
+from scinti.core.provenance import Provenance, Told
 from scinti.core.study import Study
 from scinti.core.version import __version__, method_digest
 from scinti.formats import images as formats
 from scinti.formats.rois import GivenMap
 
 
-def of(source: Plan | Study, maps: Mapping[str, GivenMap]) -> dict[str, Any]:
-    regions = {name: {"hash": formats.sha256(each.path), "edited": each.edited} for name, each in maps.items()}
-    own = _of_plan(source) if isinstance(source, Plan) else _of_arrays(source)
-    release = {"version": __version__, "digest": method_digest(), "definitions": DEFINITIONS_VERSION}
-    return {**release, **own, "rois": regions}
+def of(source: Plan | Study, maps: Mapping[str, GivenMap]) -> Provenance:
+    return {
+        "version": __version__,
+        "digest": method_digest(),
+        "definitions": DEFINITIONS_VERSION,
+        **(_of_plan(source) if isinstance(source, Plan) else _of_arrays(source)),
+        "rois": {name: {"hash": formats.sha256(each.path), "edited": each.edited} for name, each in maps.items()},
+    }
 
 
-def _of_arrays(study: Study) -> dict[str, Any]:
-    tracers = sorted({acquisition.tracer for acquisition in study.acquisitions})
+def _of_arrays(study: Study) -> Provenance:
+    tracers = sorted({str(acquisition.tracer) for acquisition in study.acquisitions})
     return {"camera": None, "files": [], "hashes": [], "settings": study.settings.given(), "tracers": tracers}
 
 
-def _of_plan(plan: Plan) -> dict[str, Any]:
+def _of_plan(plan: Plan) -> Provenance:
     items = plan.used or plan.items
     files = {item.label: item.stack.path for item in items}
     files |= {
         str(Path(i.label).with_name(i.stack.data_path.name)): i.stack.data_path for i in items if i.stack.data_path
     }
     settings = told(plan.options) | plan.settings.given()
-    images = [
-        {"file": item.label, "view": item.view.value, "tracer": item.tracer.value, **told(item.row)}
+    images: list[Told] = [
+        {"file": item.label, "view": str(item.view.value), "tracer": str(item.tracer.value), **told(item.row)}
         for item in plan.used
     ]
     return {
@@ -47,9 +51,9 @@ def _of_plan(plan: Plan) -> dict[str, Any]:
     }
 
 
-def told(hints: Hints) -> dict[str, Any]:
+def told(hints: Hints) -> Told:
     """What the user said of an image or a run, in the words of a manifest."""
-    cells = {
+    cells: dict[str, Any] = {
         "organ": hints.organ,
         "view": ",".join(hints.view),
         "tracer": hints.tracer,

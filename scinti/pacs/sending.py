@@ -67,8 +67,8 @@ def _associated(paths: Sequence[Path], peer: Peer, link: Link) -> Association | 
             offers |= {(kind, (syntax,))} if syntax not in LITTLE_ENDIAN else set()
             offers |= set() if syntax.is_compressed else {(kind, tuple(LITTLE_ENDIAN))}
     own = link.entity()
-    for kind, syntaxes in offers or [(uid.SecondaryCaptureImageStorage, tuple(LITTLE_ENDIAN))]:
-        own.add_requested_context(kind, list(syntaxes))
+    for offered, syntaxes in offers or [(uid.SecondaryCaptureImageStorage, tuple(LITTLE_ENDIAN))]:
+        own.add_requested_context(offered, list(syntaxes))
     return link.associate(own, peer)
 
 

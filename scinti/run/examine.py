@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from scinti.core.errors import AnalysisError, ScintiError
 from scinti.core.flags import Flag
 from scinti.core.input_flags import InputFlag
 from scinti.core.plan import Plan
+from scinti.core.provenance import Provenance
 from scinti.core.result import Analysis, Result, SourceImage
 from scinti.core.study import Floats, Labels, Study
 from scinti.exams import EXAMS, exam_of, unused_settings
@@ -46,7 +48,7 @@ def examine(source: Plan | Study, rois: RoiFolder | None = None) -> Findings:
         return Findings(failure(source, error, maps), source, study, None, maps)
     flags += _roi_flags(exam, maps, analysis) if rois and (maps or not rois.sparse) else []
     flags += [InputFlag.ROI_UNUSED(name=name, review=replaced) for name, replaced in unused.items()]
-    return Findings(Result.of(analysis, flags=tuple(flags), **_identity(source, maps)), source, study, analysis, maps)
+    return Findings(_unmeasured(source, maps).with_analysis(analysis, flags), source, study, analysis, maps)
 
 
 def given_maps(study: Study, rois: RoiFolder | None) -> GivenMaps:
@@ -54,27 +56,25 @@ def given_maps(study: Study, rois: RoiFolder | None) -> GivenMaps:
 
 
 def failure(source: Plan | Study, error: Exception, maps: Mapping[str, GivenMap]) -> Result:
-    identity, cause = _identity(source, maps), str(error)
-    origin = identity["provenance"]
-    if isinstance(error, AnalysisError):
-        cause = f"{_files(origin)}{error}"
-    elif not isinstance(error, ScintiError):
-        cause = f"{_files(origin)}scinti broke down ({type(error).__name__}); please report this with its traceback"
-        origin["traceback"] = _traceback(error)
-    return Result(error=cause, **identity)
+    result = _unmeasured(source, maps)
+    origin = result.provenance
+    if isinstance(error, ScintiError):
+        return replace(result, error=f"{_files(origin)}{error}" if isinstance(error, AnalysisError) else str(error))
+    cause = f"{_files(origin)}scinti broke down ({type(error).__name__}); please report this with its traceback"
+    return replace(result, error=cause, provenance={**origin, "traceback": _traceback(error)})
 
 
-def _identity(source: Plan | Study, maps: Mapping[str, GivenMap]) -> dict[str, Any]:
-    """The fields of a result that do not depend on the analysis."""
-    common = {"study": source.name, "provenance": provenance.of(source, maps)}
+def _unmeasured(source: Plan | Study, maps: Mapping[str, GivenMap]) -> Result:
+    """A result with the fields that do not depend on the analysis."""
+    origin = provenance.of(source, maps)
     if isinstance(source, Study):
-        return common | {"organ": exam_of(source).organ, "exam": exam_of(source).name}
+        return Result(study=source.name, organ=exam_of(source).organ, exam=exam_of(source).name, provenance=origin)
     stacks = (item.stack for item in source.used if item.stack.format == "dicom")
     images = dict.fromkeys(SourceImage(s.study_uid, s.series_uid, s.class_uid, s.instance_uid) for s in stacks)
-    return common | {"organ": source.organ, "exam": source.exam, "sources": tuple(images)}
+    return Result(study=source.name, organ=source.organ, exam=source.exam, provenance=origin, sources=tuple(images))
 
 
-def _files(origin: Mapping[str, Any]) -> str:
+def _files(origin: Provenance) -> str:
     files = origin["files"]
     return f"{files[0]}{f' and {len(files) - 1} more' if files[1:] else ''}: " if files else ""
 

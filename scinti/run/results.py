@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
 from scinti.core.errors import InputError
 from scinti.core.flags import Flag
 from scinti.core.input_flags import InputFlag
+from scinti.core.provenance import Provenance
 from scinti.core.result import Result, Status
 from scinti.core.study import Floats
 from scinti.exams import EXAMS, FEATURES
@@ -161,5 +162,5 @@ def _result(row: Mapping[str, str], study: str, exam: str | None, features: Mapp
         flags=flags,
         features={} if status == Status.FAILED else features,
         missing=dict(_shared_json(row["missing"] or "{}")),
-        provenance=dict(json.loads(row["provenance"] or "{}")),
+        provenance=cast(Provenance, dict(json.loads(row["provenance"] or "{}"))),
     )

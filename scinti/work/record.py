@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from scinti.core.features import Feature
 from scinti.core.flags import Flag
 from scinti.core.input_flags import InputFlag
+from scinti.core.provenance import PastDecision
 from scinti.core.result import Result, Status
 from scinti.core.text import listed
 from scinti.exams import EXAMS
@@ -52,7 +53,7 @@ def standing(decisions: Sequence[Decision]) -> Decision | None:
 
 def decided(result: Result, values: Mapping[str, float], record: Record) -> Result:
     """The result with its reviewers' decisions. `values` are its features and likelihoods."""
-    history = [
+    history: list[PastDecision] = [
         {"decision": each.decision, "name": each.name, "comment": each.comment, "time": each.time.isoformat()}
         for each in record.decisions
     ]

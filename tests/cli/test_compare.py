@@ -9,8 +9,8 @@ import pytest
 
 import scinti
 from scinti.core.errors import InputError
-from scinti.core.words import plain
-from scinti.exams.renogram import pairing
+from scinti.core.text import plain
+from scinti.exams.renogram.plan.captopril_words import AFTER_DRUG, BASELINE, DRUG_NAMED, UNSAID, role_in
 from scinti.outputs.nm_images import write_study
 
 NAMES = ("renogram-baseline", "renogram-captopril")
@@ -76,18 +76,18 @@ def doubts(comparison):
 @pytest.mark.parametrize(
     ("text", "role"),
     [
-        ("Captopril renogram - baseline", pairing.BASELINE),
-        ("Renogram PreCaptopril", pairing.BASELINE),
-        ("Nierenszintigraphie ohne ACE-Hemmer", pairing.BASELINE),
-        ("Renograma basal", pairing.BASELINE),
-        ("Rénogramme après captopril", pairing.AFTER_DRUG),
-        ("Renal pre/post captopril", pairing.UNSAID),
-        ("Renogram POST", pairing.UNSAID),
-        ("Enalaprilat MAG3", pairing.DRUG_NAMED),
+        ("Captopril renogram - baseline", BASELINE),
+        ("Renogram PreCaptopril", BASELINE),
+        ("Nierenszintigraphie ohne ACE-Hemmer", BASELINE),
+        ("Renograma basal", BASELINE),
+        ("Rénogramme après captopril", AFTER_DRUG),
+        ("Renal pre/post captopril", UNSAID),
+        ("Renogram POST", UNSAID),
+        ("Enalaprilat MAG3", DRUG_NAMED),
     ],
 )
 def test_the_words_for_each_role(text, role):
-    assert pairing.role_in(plain(text)) == role
+    assert role_in(plain(text)) == role
 
 
 def test_descriptions_put_the_pair_in_order_whatever_the_dates(copied, tmp_path):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scinti.core.errors import InputError
 from scinti.core.result import Result
 from scinti.core.study import Side
-from scinti.exams.vq.labels import embolism_outcomes
+from scinti.exams.vq.predict.labels import embolism_outcomes
 from scinti.formats.labels import Outcome, binary, readers
 from scinti.models import folds
 from scinti.models.validation import scaled_folds

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scinti.core.errors import InputError
 from scinti.core.flags import Flag
 from scinti.core.result import Result
+from scinti.exams.vq.predict import pioped
 from scinti.models import PREDICTION_KEYS
 from scinti.research.experiments import train
 from scinti.run.predictor import Predictor
@@ -167,7 +168,7 @@ def test_other_definitions_organs_and_sides_are_refused(renal, lung, custom):
 
 
 def test_findings_and_their_coding_give_the_same_likelihood():
-    from scinti.exams.vq import pioped
+    pass
 
     table = tables.findings()
     model = train(table, recipe="pioped")

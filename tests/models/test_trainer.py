@@ -5,8 +5,8 @@ import pytest
 import torch
 from torch import nn
 
-from scinti.exams.renogram.recipes import NIELSEN
-from scinti.exams.vq.recipes import ENG, SCOTT
+from scinti.exams.renogram.predict.recipes import NIELSEN
+from scinti.exams.vq.predict.recipes import ENG, SCOTT
 from scinti.models import trainer
 from scinti.models.network import Training
 from scinti.models.recipes import ENSEMBLE

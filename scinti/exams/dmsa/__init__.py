@@ -5,12 +5,13 @@ from scinti.exams.exam import Display, Exam, Region
 from scinti.exams.follow_up import FollowUp, Scatter
 from scinti.exams.kidney import SITE
 
-from . import planning
 from .analysis import DmsaAnalysis, analyse
 from .features import FEATURES, THIRDS
-from .figures import pictures
 from .flags import DmsaFlag
+from .plan import plan
+from .show import pictures
 from .simulate import random_case
+from .tracers import WORDS, DmsaTracer
 
 _SIZES = ("length_mm", "area_cm2", *(f"{third}_third_pct" for third in THIRDS))
 
@@ -20,10 +21,10 @@ EXAM: Exam[DmsaAnalysis] = Exam(
     title="DMSA scan",
     body_part="ABDOMEN",
     site=SITE,
-    tracers=planning.DmsaTracer,
-    words=planning.WORDS,
+    tracers=DmsaTracer,
+    words=WORDS,
     dynamic=False,
-    plan=planning.plan,
+    plan=plan,
     features=FEATURES,
     flags=DmsaFlag,
     regions=[Region(name="kidneys", view=View.POSTERIOR)],

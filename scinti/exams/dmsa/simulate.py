@@ -12,7 +12,7 @@ from scinti.phantoms.camera import project, sample, transmission
 from scinti.phantoms.case import Case
 from scinti.phantoms.site import ANYWHERE, Site
 
-from .planning import DmsaTracer
+from .tracers import DmsaTracer
 
 DURATION_S = 300.0
 

@@ -11,13 +11,14 @@ from scinti.core.study import Floats, Mask, Side
 from .grid import Grid
 
 SPILL_MM = 6.0  # The camera blurs a kidney's counts this far past its outline.
-RING_MM = (6.0, 16.0)  # The background lies beyond that, two or three pixels of a 128 matrix wide.
-INTERPOLATION_MM = 14.0
-# A whole ring over-subtracts, since the kidney itself takes the place of some 4 cm of whatever the ring shows. Behind
-# its outline lies most of the ring's soft tissue, but only the thin edge of a liver or spleen, which it indents.
-# The two shares were chosen on simulated studies.
+RING_MM = (6.0, 16.0)  # The background is read in a ring between these distances from the outline.
+INTERPOLATION_MM = 14.0  # The ring is interpolated across the kidney with a Gaussian of this sigma.
+# Subtracting the ring's whole level would be too much, because the kidney takes the place of about 4 cm of tissue. So
+# the first share of its soft tissue is subtracted, and the second share of any liver or spleen, of which only a thin
+# edge lies over the kidney. Both were chosen on simulated studies.
 TISSUE_BEHIND, ORGAN_BEHIND = 0.85, 0.45
-TISSUE_PERCENTILE, TISSUE_BLUR_MM = 40, 6.0  # The dimmer part of the ring is soft tissue alone.
+# The part of a ring below this percentile, after smoothing with this sigma, is soft tissue alone.
+TISSUE_PERCENTILE, TISSUE_BLUR_MM = 40, 6.0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,12 +32,12 @@ class Background:
 
     @cached_property
     def _share_of_ring(self) -> Floats:
-        """At each pixel, the share of the ring's level that lies there, over the ring's weight."""
+        """For each pixel, the factor that turns the blurred ring into the background there."""
         return np.where(self.kidney, self.organ_share, 1) / self.grid.blur(self.ring, INTERPOLATION_MM)
 
     @property
     def from_front(self) -> "Background":
-        """The liver is then nearer to the camera than the kidney, and counts as much as any tissue."""
+        """The same for the anterior view. There the liver lies in front of the kidney, and counts in full."""
         return replace(self, organ_share=TISSUE_BEHIND)
 
     def net_weights(self, weights: Floats | Mask) -> Floats:
@@ -52,7 +53,7 @@ class Background:
 
 
 def ring_around(grid: Grid, distance_mm: Floats, *allowed: Mask) -> Mask:
-    """At these distances from a kidney, within the first of the `allowed` areas that leaves any of it."""
+    """The background ring of a kidney, within the first of the `allowed` areas that leaves any of it."""
     whole = (distance_mm > RING_MM[0]) & (distance_mm <= max(RING_MM[1], RING_MM[0] + 1.5 * max(grid.pixel_mm)))
     choices = (*(whole & area for area in allowed), distance_mm > 0)
     return next((choice for choice in choices if choice.any()), distance_mm <= 0)

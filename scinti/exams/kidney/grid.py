@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import ndimage
+from skimage.measure import inertia_tensor
 from skimage.morphology import convex_hull_image
 
 from scinti.core.study import Acquisition, Floats, Mask
@@ -29,7 +30,9 @@ class Grid:
         return cls((rows, columns), acquisition.pixel_mm or (size_mm, size_mm))
 
     def resampled(self, frames: Floats, pixel_mm: tuple[float, float] | None) -> Floats:
-        """Counts from another matrix or zoom with the same centre. Without a pixel size, the field is the same too."""
+        """Frames of another matrix or zoom, on this grid. Their centres coincide; with no pixel size, their fields do
+        too.
+        """
         scale = np.divide(self.pixel_mm, pixel_mm) if pixel_mm else np.divide(frames.shape[1:], self.shape)
         if frames.shape[1:] == self.shape and np.allclose(scale, 1):
             return frames
@@ -51,12 +54,14 @@ class Grid:
         return self.pixel_mm[0] * self.pixel_mm[1]
 
     def blur(self, image: Floats | Mask, sigma_mm: Blur) -> Floats:
-        """A Gaussian mean of the pixels around each. Unlike scipy's, it has a transpose, and tails that interpolate."""
+        """A Gaussian mean of the pixels around each. It is not scipy's, because the background's weights need its
+        transpose.
+        """
         rows, columns = self._kernels(sigma_mm)
         return _product(rows, image, columns.T)
 
     def blur_transposed(self, weights: Floats | Mask, sigma_mm: Blur) -> Floats:
-        """The weights that give on an image what these give on its blur."""
+        """The weights on an image that give the same sum as these weights give on its blur."""
         rows, columns = self._kernels(sigma_mm)
         return _product(rows.T, weights, columns)
 
@@ -66,7 +71,7 @@ class Grid:
         return _product(rows**2, variance, columns.T**2)
 
     def distance_mm(self, mask: Mask, up_to_mm: float) -> Floats:
-        """From the mask's edge, half a pixel beyond its outermost centres. Past `up_to_mm` it may be infinite."""
+        """Each pixel's distance from the edge of the mask. Beyond `up_to_mm` it may be infinite, to save time."""
         distance = np.full(self.shape, np.inf)
         if mask.any():
             box = self._box(mask, up_to_mm)
@@ -90,10 +95,9 @@ class Grid:
 
     def axes_mm(self, mask: Mask) -> tuple[float, float]:
         """Length and width of the ellipse with the same moments."""
-        points = self.points_mm(mask)
-        points -= points.mean(axis=0)
-        spread = points.T @ points / len(points) + np.diag(np.square(self.pixel_mm)) / 12
-        width, length = (4 * np.sqrt(np.linalg.eigvalsh(spread))).tolist()
+        tensor = inertia_tensor(mask[self._box(mask, 0)].view(np.uint8), spacing=self.pixel_mm)
+        # A pixel has a size of its own, which its centre does not show.
+        width, length = (4 * np.sqrt(np.linalg.eigvalsh(tensor) + np.mean(np.square(self.pixel_mm)) / 12)).tolist()
         return length, width
 
     def hull(self, mask: Mask) -> Mask:
@@ -118,8 +122,8 @@ def brightest(image: Floats, within: Mask) -> Pixel:
     return int(row), int(column)
 
 
-def span(used: Floats | Mask) -> slice:
-    """Along the last axis, from the first entry that is not zero to the last. Sums can skip the rest."""
+def used_range(used: Floats | Mask) -> slice:
+    """The range along the last axis from the first entry that is not zero to the last. Sums can skip the rest."""
     indices = np.flatnonzero(np.atleast_2d(used).any(axis=0))
     return slice(indices[0], indices[-1] + 1) if indices.size else slice(1)
 
@@ -141,7 +145,7 @@ def piece_at(mask: Mask, pixel: Pixel) -> Mask:
 
 def _product(rows: Floats, image: Floats | Mask, columns: Floats) -> Floats:
     """In single precision, which halves the time and is still far finer than counting noise."""
-    used = span(image.any(axis=-1).reshape(-1, image.shape[-2]))
+    used = used_range(image.any(axis=-1).reshape(-1, image.shape[-2]))
     product: Floats = rows[:, used] @ (image[..., used, :].astype(np.float32, copy=False) @ columns)
     return product
 

@@ -3,16 +3,17 @@
 from scinti.core.study import View
 from scinti.exams.exam import Exam, Region
 from scinti.exams.kidney import SITE
+from scinti.exams.renogram.find.label_maps import SIDED, UNSIDED
+from scinti.exams.renogram.predict.recipes import BUNDLE, RECIPE
+from scinti.exams.renogram.show.tables import DISPLAY, rests_on
 
-from . import planning
+from . import look_at_images
 from .analysis import RenalAnalysis, analyse
-from .corrections import SIDED, UNSIDED
 from .curve_table import CURVE_TABLE
-from .display import DISPLAY, rests_on
 from .features import FEATURES
 from .flags import RenalFlag
 from .follow_up import FOLLOW_UP
-from .recipes import BUNDLE, CAPTOPRIL
+from .plan import join_series
 from .settings import RenalSettings
 from .simulate.kidneys import random_case
 from .tracers import WORDS, RenalTracer
@@ -26,8 +27,9 @@ EXAM: Exam[RenalAnalysis] = Exam(
     tracers=RenalTracer,
     words=WORDS,
     dynamic=True,
-    plan=planning.plan,
-    join=planning.join,
+    plan=join_series.plan,
+    settle=look_at_images.settle,
+    join=look_at_images.join,
     settings=RenalSettings,
     features=FEATURES,
     flags=RenalFlag,
@@ -41,6 +43,6 @@ EXAM: Exam[RenalAnalysis] = Exam(
     display=DISPLAY,
     follow_up=FOLLOW_UP,
     simulate=random_case,
-    recipes=[CAPTOPRIL],
+    recipes=[RECIPE],
     bundle=BUNDLE,
 )

@@ -16,19 +16,19 @@ from scinti.core.result import Missing
 from scinti.core.settings import ExamSettings
 from scinti.core.text import listed, number, one_of
 from scinti.exams.exam import CurveTable
+from scinti.exams.renogram.measure.curves import Curves
 from scinti.formats import tables
 from scinti.formats.images import SNIFF_BYTES, TEXT_SUFFIXES
 from scinti.formats.rows import write_csv
 
-from . import workstation
 from .analysis import RenalAnalysis, analyse_curves
-from .curves import Curves
+from .measure import workstation_curves as workstation
 from .settings import RenalSettings
 from .tracers import RenalTracer
 
 # What the images told beyond their curves, each in its column's first cell.
-DOUBTS, TRACER, EVENTS, FUROSEMIDE = "scinti_review", "scinti_tracer", "scinti_events", "scinti_furosemide_min"
-MAX_TABLE_BYTES = 1 << 20  # A larger table beside a study is opened only if its first lines name our own columns.
+DOUBTS, TRACER, EVENTS, FUROSEMIDE_COLUMN = "scinti_review", "scinti_tracer", "scinti_events", "scinti_furosemide_min"
+LARGEST_UNNAMED_BYTES = 1 << 20  # A larger table beside a study is opened only if its first lines name our own columns.
 
 
 def recognises(path: Path) -> bool:
@@ -42,7 +42,7 @@ def recognises(path: Path) -> bool:
         return False
     with contextlib.suppress(InputError):
         headings = (
-            tables.parse_table(*tables.read_bytes(path)).columns if path.stat().st_size <= MAX_TABLE_BYTES else []
+            tables.parse_table(*tables.read_bytes(path)).columns if path.stat().st_size <= LARGEST_UNNAMED_BYTES else []
         )
         return "study" not in headings and ("right_kidney_cps" in headings or bool(workstation.roles(headings)))
     return False
@@ -51,7 +51,8 @@ def recognises(path: Path) -> bool:
 def analyse(path: Path, given: ExamSettings) -> RenalAnalysis:
     table, settings = tables.read_table(path), RenalSettings.of(given)
     told = {
-        name: " ".join(table[name]).strip() if name in table else "" for name in (DOUBTS, TRACER, EVENTS, FUROSEMIDE)
+        name: " ".join(table[name]).strip() if name in table else ""
+        for name in (DOUBTS, TRACER, EVENTS, FUROSEMIDE_COLUMN)
     }
     try:
         if "start_s" not in table and (headings := workstation.roles(table.columns)):
@@ -59,8 +60,8 @@ def analyse(path: Path, given: ExamSettings) -> RenalAnalysis:
         else:
             ours = (name for name in table.columns if name.endswith(("_s", "_cps", "_mm", "voided")))
             columns, flags = {name: own for name in ours if not np.isnan(own := tables.numbers(table, name)).all()}, []
-        if told[FUROSEMIDE] and settings.furosemide_min is None:
-            settings = replace(settings, furosemide_min=number(told[FUROSEMIDE]))
+        if told[FUROSEMIDE_COLUMN] and settings.furosemide_min is None:
+            settings = replace(settings, furosemide_min=number(told[FUROSEMIDE_COLUMN]))
         tracer = one_of(RenalTracer, told[TRACER] or RenalTracer.RENAL, TRACER)
         analysis = analyse_curves(Curves.from_columns(columns), settings, tracer, tuple(told[EVENTS].split()))
     except InputError as error:
@@ -77,7 +78,7 @@ def encoded(analysis: RenalAnalysis, flags: Sequence[Flag]) -> bytes:
         DOUBTS: " ".join(dict.fromkeys(flag.code for flag in flags if flag.review)),
         TRACER: analysis.tracer,
         EVENTS: " ".join(analysis.events),
-        FUROSEMIDE: None if isinstance(furosemide_min, Missing) else furosemide_min,
+        FUROSEMIDE_COLUMN: None if isinstance(furosemide_min, Missing) else furosemide_min,
     }
     write_csv([rows[0] | told, *rows[1:]], [*columns, *told], file := io.StringIO())
     return file.getvalue().encode()

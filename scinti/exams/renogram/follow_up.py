@@ -6,12 +6,13 @@ from functools import partial
 from scinti.core.study import Side
 from scinti.drawing.picture import Picture
 from scinti.exams.follow_up import FollowUp, Pairing, Scatter
+from scinti.exams.renogram.plan.captopril_words import is_only_role
+from scinti.exams.renogram.predict.captopril_criteria import COMPARED
+from scinti.exams.renogram.predict.captopril_pair import ROLES, agents, judge
+from scinti.exams.renogram.show.figures import draw_comparison
 
 from .analysis import RenalAnalysis
-from .comparison import COMPARED
-from .figures import draw_comparison
 from .flags import RenalFlag
-from .pairing import ROLES, agents, is_only_role, judge
 
 
 def _pictures(studies: Mapping[str, RenalAnalysis]) -> list[Picture]:

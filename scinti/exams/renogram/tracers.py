@@ -23,3 +23,7 @@ WORDS = Words(
     suggestive=rf"{POST_VOID}|{FUROSEMIDE}",
     vague=DTPA,
 )
+
+
+# The events that a renogram knows.
+DIURETIC, VOID, CAPTOPRIL, NO_CAPTOPRIL = "furosemide", "void", "captopril", "baseline"

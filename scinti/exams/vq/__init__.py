@@ -2,15 +2,16 @@
 
 from scinti.core.features import Code
 from scinti.exams.exam import Exam, Region
+from scinti.exams.vq.find.still_images import EVERY_ROLE
+from scinti.exams.vq.predict.recipes import BUNDLE, RECIPES
+from scinti.exams.vq.show.tables import DISPLAY, rests_on
 
-from . import halves, planning
+from . import look_at_images
 from .analysis import LungAnalysis, analyse
-from .display import DISPLAY, rests_on
 from .features import FEATURES
 from .flags import LungFlag
 from .follow_up import FOLLOW_UP
-from .images import EVERY_ROLE
-from .recipes import BUNDLE, RECIPES
+from .plan import roles
 from .settings import LungSettings
 from .simulate.chest import random_case
 from .tracers import WORDS, LungTracer
@@ -24,9 +25,10 @@ EXAM: Exam[LungAnalysis] = Exam(
     tracers=LungTracer,
     words=WORDS,
     dynamic=False,
-    plan=planning.plan,
-    join=halves.join,
-    is_whole=planning.is_whole,
+    plan=roles.plan,
+    settle=look_at_images.settle,
+    join=look_at_images.join,
+    is_whole=roles.is_whole,
     settings=LungSettings,
     features=FEATURES,
     flags=LungFlag,

@@ -9,11 +9,11 @@ from scinti.core.study import Floats, Mask, Side
 from .spec import KidneySpec, RenogramSpec
 
 VOXEL_MM = 5.0
-SHAPE = (112, 42, 96)
+VOLUME_SHAPE = (112, 42, 96)
 # Down from the kidneys' usual level, forward from the skin of the back, and to the patient's right of the midline.
 DOWN, FORWARD, RIGHT = (
     ((axis + 0.5) * VOXEL_MM - origin).astype(np.float32)
-    for axis, origin in zip(np.indices(SHAPE, sparse=True), (240, 0, 240), strict=True)
+    for axis, origin in zip(np.indices(VOLUME_SHAPE, sparse=True), (240, 0, 240), strict=True)
 )
 TISSUE_MU_PER_CM = 0.12  # Less than water's 0.154, as scattered photons are counted too.
 LUNG_DENSITY = 0.35

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scinti.core.study import HALF_LIFE_S, Acquisition, Event, Floats, Labels, Mask, Nuclide, Side, Study, View
-from scinti.exams.renogram.events import DIURETIC, VOID
 from scinti.exams.renogram.settings import RenalSettings
+from scinti.exams.renogram.tracers import DIURETIC, VOID
 from scinti.phantoms.camera import project, sample, transmission
 from scinti.phantoms.case import Case
 from scinti.phantoms.site import ANYWHERE, Site
@@ -19,7 +19,7 @@ from .spec import KidneySpec, Phases, RenogramSpec, after_captopril, random_spec
 __all__ = ["KidneySpec", "RenogramSpec", "after_captopril", "random_case", "random_spec", "simulate"]
 
 SENSITIVITY_CPS_PER_MBQ = 90.0
-OUTLINE_THICKNESS_MM = 10.0  # The true outline is where an adult's kidney is at least this thick.
+THINNEST_KIDNEY_MM = 10.0  # The true outline is where an adult's kidney is at least this thick.
 TRUTH_S = 1320  # The truth covers 20 minutes from time zero, however short the acquisition.
 PARENCHYMA = ("cortex", "medulla")
 
@@ -123,7 +123,7 @@ def true_outlines(volumes: Mapping[Side, Mapping[str, Mask]], spec: RenogramSpec
     for side, parts in volumes.items():
         thickness_mm = (parts["cortex"] | parts["medulla"]).sum(axis=1) * abdomen.VOXEL_MM
         seen = _on_detector(thickness_mm, spec, View.POSTERIOR, spec.injection_s + 100) / voxels_per_pixel
-        labels[seen >= OUTLINE_THICKNESS_MM] = side
+        labels[seen >= THINNEST_KIDNEY_MM] = side
     return labels
 
 

@@ -11,7 +11,7 @@ from .spec import KidneySpec, RenogramSpec
 
 ARM_TO_HEART_S = 5.0
 CALYX_MIN = (0.1, 0.2, 0.45)  # Time constants, which differ so that the calyces fill unevenly.
-CORTEX_SHARE = 0.7  # Of the parenchymal transit; the medulla holds the tracer for the rest.
+CORTICAL_FUNCTION_SHARE = 0.7  # Of the parenchymal transit; the medulla holds the tracer for the rest.
 URETER_MIN = 0.25
 FUROSEMIDE_ONSET_S = 90.0
 
@@ -61,7 +61,7 @@ def _kidney(spec: RenogramSpec, kidney: KidneySpec, uptake: Floats, time: Floats
     """What each part holds, and the flow into the bladder."""
     past_cortex, past_medulla = (
         _through(uptake, _gamma(time, 60 * kidney.transit_min * share, kidney.transit_spread))
-        for share in (CORTEX_SHARE, 1)
+        for share in (CORTICAL_FUNCTION_SHARE, 1)
     )
     parts: dict[str, Floats] = {
         "cortex": np.cumsum(uptake - past_cortex),

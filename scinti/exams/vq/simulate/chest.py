@@ -22,7 +22,7 @@ __all__ = ["Breath", "Build", "ChestSpec", "Defect", "random_case", "simulate"]
 
 # Effective coefficients of soft tissue: water's, less the scatter that the energy window accepts.
 MU_PER_CM = {Nuclide.TC99M: 0.135, Nuclide.XE133: 0.165, Nuclide.KR81M: 0.125}
-OUTLINE_THICKNESS_MM = 20.0  # The true outline is where an adult's lung is at least this thick.
+THINNEST_LUNG_MM = 20.0  # The true outline is where an adult's lung is at least this thick.
 PERFUSION_S, VENTILATION_S = 120.0, 240.0
 PERFUSION_AFTER_S = 1800.0
 
@@ -171,7 +171,7 @@ def _ventilation_camera(spec: ChestSpec) -> Camera:
 
 def _outline(sampled_thickness: list[Floats], spec: ChestSpec, voxel_mm: float) -> Labels:
     thickness_mm = np.stack(sampled_thickness) * (voxel_mm / spec.camera.pixel_mm) ** 2
-    thick = thickness_mm.max(axis=0) >= OUTLINE_THICKNESS_MM * spec.build.width_mm / Build.width_mm
+    thick = thickness_mm.max(axis=0) >= THINNEST_LUNG_MM * spec.build.width_mm / Build.width_mm
     labels: Labels = (np.array(list(Side))[thickness_mm.argmax(axis=0)] * thick).astype(np.uint8)
     return labels
 

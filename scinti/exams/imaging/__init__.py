@@ -1,0 +1,1 @@
+"""The image processing that all examinations share."""

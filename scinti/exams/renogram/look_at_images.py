@@ -1,0 +1,60 @@
+"""The step after planning: whether a later series continues a renogram, or follows a new injection.
+
+Only the pixels can tell. A series that continues a renogram starts with the tracer there.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from scinti.core.input_flags import InputFlag
+from scinti.core.plan import Plan, grouped
+from scinti.core.study import Study
+from scinti.exams.exam import Look
+from scinti.exams.renogram.plan.join_series import continued, in_time, may_continue, place_of, plan_run, runs_into
+
+SOFT_TISSUE_QUANTILE = 0.9  # Brighter pixels are left out, or a filling bladder would pass for a new dose.
+FULL_START = 0.85  # With no new dose, the soft tissue starts with at least this share of its highest count rate.
+CONTINUED = "a later series starts with the tracer there"
+
+
+def settle(plans: Sequence[Plan], look: Look) -> list[Plan]:
+    """The series that were filed as one study, joined where they follow one injection."""
+    settled: list[Plan] = []
+    for plan in plans:
+        if settled and plan.used and plan.used[0].row.study and not settled[-1].error:
+            settled[-1] = continued(settled[-1], plan)
+        elif settled and _continues(settled[-1], plan, look):
+            settled[-1] = continued(settled[-1], plan).having_seen(CONTINUED)
+        else:
+            settled.append(plan)
+    return settled
+
+
+def join(found: Sequence[Plan], look: Look) -> list[Plan]:
+    """Join a flow phase, or a series after furosemide, that was filed as a study of its own to its renogram."""
+    joined: list[Plan] = []
+    flags = [InputFlag.STUDIES_JOINED()]
+    for together in grouped(found, place_of):
+        first, *later = sorted(together, key=lambda plan: in_time(plan.items[0]))
+        joined.append(first)
+        for plan in later:
+            last, after = joined[-1], plan.used[0]
+            if last.chains and runs_into(last.chains[0], after):
+                joined[-1] = plan_run([*last.used, *plan.used]).plus(aside=last.aside + plan.aside, flags=flags)
+            elif not last.items[0].stack.patient.contradicts(after.stack.patient) and _continues(last, plan, look):
+                joined[-1] = continued(last, plan).having_seen(CONTINUED).plus(flags=flags)
+            else:
+                joined.append(plan)
+    return joined
+
+
+def _continues(plan: Plan, later: Plan, look: Look) -> bool:
+    return may_continue(plan, later) and bool(look(_starts_full, later.chains[0]))
+
+
+def _starts_full(study: Study) -> bool:
+    series = study.acquisitions[0]
+    summed = series.counts.sum(axis=0)
+    rates = series.counts[:, summed <= np.quantile(summed, SOFT_TISSUE_QUANTILE)].sum(axis=1) / series.duration_s
+    return bool(rates[0] >= FULL_START * rates.max())

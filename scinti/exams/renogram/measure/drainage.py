@@ -1,0 +1,68 @@
+"""How far a kidney has emptied by the end of the examination, after furosemide and voiding."""
+
+from collections.abc import Iterator, Mapping
+
+from scinti.core.result import Missing, Value
+from scinti.core.study import Side
+from scinti.exams.renogram.features import MINUTE_S
+from scinti.exams.renogram.find.clock import Clock, Window
+
+from .curve_shape import WASHOUT_S, Renogram, nora
+from .curves import Curves
+from .relative_function import Uptake, output_efficiency_pct
+
+# The 90th percentiles of normal kidneys at 20 min, and of dilated but unobstructed ones after voiding (Piepsz and
+# others, J Nucl Med 2002; 43:33).
+GOOD_NORA, POOR_NORA = 0.70, 1.99
+GOOD_HALF_TIME_MIN, POOR_HALF_TIME_MIN = 10.0, 20.0  # The customary limits after furosemide.
+GRADES = ("good", "partial", "poor")
+_NOT_SPLIT = Missing("the kidney is not split into moieties")
+
+
+def drainage_values(
+    curves: Curves, clock: Clock, side: Side, before_voiding: Renogram, uptake: Uptake, window: Window
+) -> dict[str, Value]:
+    """`curves` and `clock` include the frames after voiding. `window` is that of the uptake."""
+    own, end_s = curves.of(side), before_voiding.clock.end_s
+    final: Window | Missing = (end_s - MINUTE_S, end_s)
+    if end_s < WASHOUT_S:
+        final = Missing("the study ends before minute 15")
+    voided: Window | Missing = Missing("there is no image after voiding")
+    if later := clock.start_s[clock.start_s >= end_s - 1].tolist():
+        voided = (later[0], min(later[0] + MINUTE_S, clock.end_s))
+    values = {}
+    for name, when in (("final", final), ("post_void", voided)):
+        values[f"{name}_nora"] = nora(clock, own.kidney, when)
+        values[f"{name}_output_efficiency_pct"] = output_efficiency_pct(curves, clock, side, uptake, when)
+    last = final if isinstance(voided, Missing) else voided
+    values |= dict.fromkeys(("upper_moiety_pct", "upper_moiety_nora", "lower_moiety_nora"), _NOT_SPLIT)
+    if own.upper_moiety is not None:
+        values["upper_moiety_pct"] = 100 * clock.mean(own.upper_moiety, window) / clock.mean(own.kidney, window)
+        values["upper_moiety_nora"] = nora(clock, own.upper_moiety, last)
+        values["lower_moiety_nora"] = nora(clock, own.kidney - own.upper_moiety, last)
+    moieties = [value for name in ("upper", "lower") if isinstance(value := values[f"{name}_moiety_nora"], float)]
+    grade = _grade(nora(clock, own.kidney, last), before_voiding, voided=not isinstance(voided, Missing))
+    return values | {"drainage_grade": 1.0 if grade == 0 and max(moieties, default=0) > POOR_NORA else grade}
+
+
+def _grade(residue: Value, curve: Renogram, *, voided: bool) -> Value:
+    """A long half-time alone never means poor drainage, as a nearly empty or a very large pelvis has one too."""
+    if isinstance(residue, Missing):
+        return residue
+    halves_in = (curve.furosemide_half_time_min, curve.furosemide_fitted_half_time_min)
+    half_min = next((value for value in halves_in if isinstance(value, float)), float("inf"))
+    if residue <= GOOD_NORA or half_min <= GOOD_HALF_TIME_MIN:
+        return 0.0
+    if not voided and (curve.furosemide_s is None or curve.clock.end_s < curve.furosemide_s + WASHOUT_S - MINUTE_S):
+        return Missing("tracer remains, and only voiding or 15 min of furosemide tells whether it can drain")
+    return 2.0 if residue > POOR_NORA and half_min > POOR_HALF_TIME_MIN else 1.0
+
+
+def findings(values: Mapping[str, Value]) -> Iterator[str]:
+    share, sd = values["right_function_pct"], values["right_function_sd_pct"]
+    if isinstance(share, float):
+        within = f" (± {2 * sd:.0f})" if isinstance(sd, float) else ""
+        yield f"Relative function is {share:.0f} % right and {100 - share:.0f} % left{within}."
+    grades = {side: grade for side in Side if isinstance(grade := values[f"{side}_drainage_grade"], float)}
+    if grades:
+        yield f"Drainage is {' and '.join(f'{GRADES[int(grade)]} on the {side}' for side, grade in grades.items())}."

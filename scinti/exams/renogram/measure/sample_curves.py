@@ -1,0 +1,114 @@
+"""From regions to curves. Each curve is a weighted sum of pixels, with the background's weights negative."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from scinti.core.errors import InputError
+from scinti.core.study import Floats, Mask, Side, Study
+from scinti.exams.kidney.background import SPILL_MM, Background
+from scinti.exams.kidney.grid import Grid, brightest
+from scinti.exams.renogram.features import BRIDGED_GAP_S, MINUTE_S
+from scinti.exams.renogram.find import Found
+from scinti.exams.renogram.find.blood_pool import heart_weights
+from scinti.exams.renogram.find.inner_regions import FILLING_BLUR_MM, Filling, KidneyRegions
+from scinti.exams.renogram.find.scene import Scene
+from scinti.exams.renogram.find.series import Series
+from scinti.exams.renogram.settings import RenalSettings
+from scinti.exams.renogram.tracers import DIURETIC, VOID
+
+from .curves import Curves, KidneyCurves, time_zero_s
+
+# The patient has voided if the bladder falls below this share of its counts. Otherwise they only rise.
+VOIDED_SHARE = 0.6
+SPOT_LEVEL = 0.85  # The brightest spot is the pixels within this share of the peak.
+# This percentile stands for the parenchyma's brightest spot, as the very brightest pixel would be noise.
+PEAK_PERCENTILE = 95
+
+
+def sample_curves(found: Found, study: Study) -> Curves:
+    scene, regions, filling = found.scene, found.regions, found.filling
+    series, masks = scene.whole, regions.kidneys.items()
+    backgrounds = regions.backgrounds(series.grid, filling)
+    kidneys = dict.fromkeys(Side, KidneyCurves(kidney=np.zeros(len(series.counts))))
+    for side, own in masks:
+        kidneys[side] = _kidney_curves(series, filling, own, backgrounds[side], regions.hidden)
+        for anterior in scene.views[1:]:
+            front = anterior.curve(backgrounds[side].from_front.net_weights(backgrounds[side].counted))
+            # Only the uptake is seen from the front, so later series are left at zero.
+            kidneys[side] = replace(kidneys[side], anterior=np.pad(front, (0, scene.later_frames)))
+    curves = Curves(
+        start_s=series.clock.start_s - series.clock.start_s[0],
+        duration_s=series.clock.duration_s,
+        right=kidneys[Side.RIGHT],
+        left=kidneys[Side.LEFT],
+        heart=series.curve(heart_weights(scene.body, filling.parenchyma, regions.heart)),
+        bladder=series.curve(regions.bladder) if regions.bladder.any() else None,
+        motion_mm=np.pad(np.hypot(*scene.shifts_mm.T), (0, scene.later_frames)) if found.posterior.pixel_mm else None,
+    )
+    return replace(curves, voided=_voided(curves, _event_s(found, study, VOID), scene))
+
+
+def settings_for(found: Found, study: Study, curves: Curves) -> RenalSettings:
+    """The user's settings, with the time of furosemide from the headers if the user gave none."""
+    settings, given_s = RenalSettings.of(study.settings), _event_s(found, study, DIURETIC)
+    if given_s is not None and settings.furosemide_min is None:
+        zero_s = time_zero_s(curves) if settings.time_zero_s is None else settings.time_zero_s
+        with suppress(InputError):  # A time that is hours off is not this study's.
+            return replace(settings, furosemide_min=(given_s - zero_s) / MINUTE_S)
+    return settings
+
+
+def _event_s(found: Found, study: Study, name: str) -> float | None:
+    """When something was done to the patient, on the clock of the curves."""
+    series, event = found.scene.whole, study.event(name)
+    origin_s = (found.posterior.began_s or 0.0) + series.clock.start_s[0] - series.origin_s
+    return event.at_s - origin_s if event and event.at_s is not None else None
+
+
+def _voided(curves: Curves, void_s: float | None, scene: Scene) -> Floats | None:
+    """A late image follows voiding if it is named so, or if it is a lone one on which the bladder has emptied."""
+    if void_s is not None and void_s > 0 and scene.later_frames:
+        return (curves.start_s >= void_s - 1).astype(float)
+    lone = scene.later_frames and curves.start_s[-1] - curves.start_s[-2] > curves.duration_s[-2] + BRIDGED_GAP_S
+    if lone and curves.bladder is not None and curves.bladder[-1] < VOIDED_SHARE * curves.bladder[-2]:
+        return np.asarray(curves.start_s == curves.start_s[-1], float)
+    return None
+
+
+def _kidney_curves(
+    series: Series, filling: Filling, regions: KidneyRegions, background: Background, hidden: Mask
+) -> KidneyCurves:
+    """One kidney's curves. What is `hidden` is left out, and the parenchyma there is taken to follow the cortex."""
+    grid, net = series.grid, background.net_weights
+    hidden = hidden & (regions.cortex & ~hidden).any()
+    cortex = series.curve(net(regions.cortex & ~hidden))
+    early = series.clock.weights(*filling.parenchyma_s)
+    # The parenchyma keeps its early shape, and its counts follow the cortex's.
+    parenchyma = cortex / max(float(early @ cortex), 1e-9)
+
+    def own(weights: Floats | Mask) -> Floats:
+        rate = series.curve(net(weights))
+        return rate - float(early @ rate) * parenchyma
+
+    images = filling.net(grid, regions.background)
+    seen = series.curve(background.counted & ~hidden), series.curve(net(background.counted & ~hidden))
+    kidney = seen[1] + float(early @ series.curve(net(background.counted & hidden))) * parenchyma
+    upper = grid.grown(regions.upper_moiety, SPILL_MM / 2) & background.counted & ~hidden
+    return KidneyCurves(
+        kidney=kidney,
+        background=(seen[0] - seen[1]) * background.counted.sum() / (background.counted & ~hidden).sum(),
+        cortex=cortex,
+        upper_moiety=series.curve(net(upper)) if upper.any() else None,
+        pelvis=own(regions.pelvis),
+        pelvis_peak=own(_spot(grid, images.urine(regions.kidney), regions.pelvis)),
+        parenchyma_peak=parenchyma * float(np.percentile(images.parenchyma[regions.kidney], PEAK_PERCENTILE)),
+    )
+
+
+def _spot(grid: Grid, image: Floats, within: Mask) -> Floats:
+    """Weights that give the mean, after smoothing, of the brightest pixels."""
+    peak = image[brightest(image, within)]
+    spot = within & (image >= min(peak, SPOT_LEVEL * peak))
+    return grid.blur_transposed(spot / spot.sum(), FILLING_BLUR_MM / 2)

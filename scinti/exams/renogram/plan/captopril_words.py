@@ -1,0 +1,26 @@
+"""What a description or a name says about captopril."""
+
+import re
+
+_DRUG = r"(?:[ck]aptopril\w*|capto|capoten|enalapril\w*|acei|ace(?: inhib\w*| hemmer| i)?|ieca?)"
+_BEFORE = r"pre|before|without|no|non|off|vor|ohne|avant|sans|antes(?: de)?|sin|sem|prima|senza|voor|zonder|utan|bez"
+_AFTER = r"post|after|nach|apres|tras|despues(?: de)?|apos|dopo|na|efter|po"
+_BASELINE = r"base ?line|base|basa+l\w*|basis\w*|nativ\w*"
+BASELINE, UNSAID, DRUG_NAMED, AFTER_DRUG = -1, 0, 1, 2
+# The first that matches decides. The drug's name alone is weakest, as it also names the protocol of both studies.
+_PHRASES = (
+    (UNSAID, rf"(?:pre|{_BASELINE}) (?:and )?post ?{_DRUG}"),
+    (BASELINE, rf"(?:{_BEFORE}) ?{_DRUG}"),
+    (AFTER_DRUG, rf"(?:{_AFTER}) ?{_DRUG}"),
+    (BASELINE, rf"{_BASELINE}|pre$"),
+    (DRUG_NAMED, _DRUG),
+)
+
+
+def role_in(words: str) -> int:
+    return next((role for role, phrase in _PHRASES if re.search(rf"\b(?:{phrase})\b", words)), UNSAID)
+
+
+def is_only_role(words: str) -> bool:
+    """Whether a file or folder is named as every patient's would be."""
+    return bool(re.fullmatch(rf"(?:(?:{_BEFORE}|{_AFTER}|{_BASELINE}|{_DRUG}) ?){{1,3}}|renogram|dicom", words))

@@ -1,0 +1,83 @@
+"""Whether two renograms make a captopril pair, and which of them is which."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+
+from scinti.core.flags import Flag
+from scinti.core.result import Result
+from scinti.exams.follow_up import Comparison, Member, same_study
+from scinti.exams.renogram.flags import RenalFlag
+from scinti.exams.renogram.plan.captopril_words import AFTER_DRUG, BASELINE, DRUG_NAMED, role_in
+from scinti.exams.renogram.tracers import RenalTracer
+
+from .captopril_criteria import Probability, compare
+
+WASHOUT = timedelta(hours=12)  # Captopril still acts on a study that follows sooner, which is then no baseline.
+ROLES = ("baseline", "captopril")
+# Further apart, a change is the disease's and not the drug's. Words that name the roles vouch for longer.
+PAIRED_WITHIN, NAMED_WITHIN = timedelta(days=60), timedelta(days=366)
+
+
+def agents(result: Result) -> set[str]:
+    return {agent.upper() for agent in result.provenance.get("tracers", ()) if agent != RenalTracer.RENAL}
+
+
+def judge(baseline: Member, captopril: Member, chosen: bool) -> tuple[Comparison, list[Member]] | None:
+    """The words may give the two the opposite roles. Unless the user has `chosen` them, only words make them a pair."""
+    order = _order(baseline, captopril)
+    apart = abs(captopril.began - baseline.began) if baseline.began and captopril.began else timedelta()
+    diuretic = all(RenalFlag.DIURETIC_STUDY.code in {f.code for f in m.result.flags} for m in (baseline, captopril))
+    drug_named = any(role_in(words) >= DRUG_NAMED for member in (baseline, captopril) for words in member.words)
+    if not (
+        apart <= NAMED_WITHIN
+        if order and (chosen or drug_named)
+        else chosen and apart <= PAIRED_WITHIN and not diuretic
+    ):
+        return None
+    pair = [captopril, baseline] if order < 0 else [baseline, captopril]
+    comparison = compare(pair[0].result, pair[1].result)
+    if comparison.error:
+        return comparison, pair
+    if same_study(pair[0].result, pair[1].result):
+        comparison = replace(comparison, probability=None, reason="The two are one study, or copies of it.")
+    elif all(each := [agents(member.result) for member in pair]) and each[0] != each[1]:
+        comparison = replace(comparison, probability=None, reason="Curves of two agents differ without any drug.")
+    return replace(
+        comparison, flags=(*_role_flags(pair[0], pair[1], order if chosen else abs(order)), *comparison.flags)
+    ), pair
+
+
+def _order(first: Member, second: Member) -> int:
+    """Positive if the words say that the second followed captopril, negative if the first, and 0 if they do not say."""
+    for one, other in zip(first.words, second.words, strict=True):
+        before, after = role_in(one), role_in(other)
+        # A study from a table has no description, but may have had the same one.
+        if before != after and ((one and other) or DRUG_NAMED not in (before, after)):
+            return after - before
+    return 0
+
+
+def _role_flags(baseline: Member, captopril: Member, order: int) -> Iterator[Flag]:
+    if order < 0:
+        yield RenalFlag.ROLES_EXCHANGED()
+    if doubt := _role_doubt(baseline, captopril, told_apart=bool(order)):
+        yield RenalFlag.ROLES_DOUBTFUL(finding=doubt)
+
+
+def _role_doubt(baseline: Member, captopril: Member, *, told_apart: bool) -> str | None:
+    before, after = role_in(baseline.series_words), role_in(captopril.series_words)
+    if before == after == BASELINE:
+        return "Both series are described as baseline studies."
+    if before == after == AFTER_DRUG:
+        return "Both series are described as acquired after captopril."
+    if not (baseline.began and captopril.began and captopril.began < baseline.began):
+        return None
+    if baseline.began - captopril.began < WASHOUT:
+        return (
+            "The baseline was acquired hours after the captopril study: they are in the wrong order, or it still acted."
+        )
+    # A two-day protocol may begin with captopril, so the dates count only where the other order finds disease.
+    if not told_apart and compare(captopril.result, baseline.result).probability is Probability.HIGH:
+        return "The captopril study is the earlier one, and in the order of their dates the probability would be high."
+    return None

@@ -1,0 +1,67 @@
+"""What is shown of a renogram."""
+
+from scinti.core.result import Result
+from scinti.core.study import Side
+from scinti.exams.exam import Display
+from scinti.exams.renogram.features import CAPTOPRIL_INPUTS
+
+from .figures import pictures, timeline
+
+
+def rests_on(result: Result) -> str:
+    """Later images are usual after furosemide, and for a kidney that has not drained."""
+    values = result.features
+    undrained = any(values.get(f"{side}_drainage_grade") != 0 and values.get(f"{side}_nora") for side in Side)
+    voided = any(values.get(f"{side}_post_void_nora") is not None for side in Side)
+    return "before voiding" if not voided and (undrained or values.get("furosemide_min") is not None) else ""
+
+
+DISPLAY = Display(
+    headline=(
+        *CAPTOPRIL_INPUTS,
+        "half_time_min",
+        "ptt_min",
+        "grade",
+        "furosemide_half_time_min?",
+        "post_void_nora?",
+        "drainage_grade?",
+    ),
+    tables={
+        "Whole kidney": (
+            "function_pct",
+            "function_sd_pct",
+            "patlak_function_pct",
+            *CAPTOPRIL_INPUTS[1:],
+            "half_time_min",
+            "nora",
+            "output_efficiency_pct",
+        ),
+        "Drainage": (
+            "furosemide_min?",
+            "furosemide_half_time_min?furosemide_min",
+            "furosemide_fitted_half_time_min?furosemide_min",
+            "furosemide_washout_pct?furosemide_min",
+            "final_nora?furosemide_min",
+            "final_output_efficiency_pct?furosemide_min",
+            "post_void_nora?",
+            "post_void_output_efficiency_pct?",
+            "drainage_grade",
+            "upper_moiety_pct?",
+            "upper_moiety_nora?",
+            "lower_moiety_nora?",
+        ),
+        "Cortex and transit": (
+            "cortex_tmax_min",
+            "cortex_min20_max",
+            "grade",
+            "ptt_min",
+            "mtt_min",
+            "background_ratio",
+            "time_zero_s",
+            "motion_mm",
+        ),
+    },
+    index={"function_pct": "Function", "tmax_min": "Tmax", "drainage_grade": "Drainage"},
+    pictures=pictures,
+    timeline=timeline,
+)

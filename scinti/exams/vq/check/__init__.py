@@ -1,0 +1,75 @@
+"""From images, outlines and numbers to flags. Nothing here changes a number."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from scinti.core.errors import AnalysisError
+from scinti.core.flags import Flag
+from scinti.core.input_flags import InputFlag
+from scinti.core.study import Study
+from scinti.exams.vq.find import Found
+from scinti.exams.vq.find.liver import Liver
+from scinti.exams.vq.flags import LungFlag
+from scinti.exams.vq.measure import Measured
+
+from .image_quality import LONG_RIGHT_SIDE, quality_flags
+from .lungs_or_not import why_not_lungs, why_unlike_lungs
+from .sides import orientation_flags
+from .tracer_pair import pair_flags
+
+DOUBTFUL_LEFTOVER = 0.5  # If more than this share of an image is subtracted, what remains is mostly noise.
+
+
+def require_lungs(found: Found) -> None:
+    """Refuse images that show no lungs. The user's outlines overrule ours, but only on the images that have them."""
+    if reason := why_not_lungs(found.lungs):
+        given = found.edited & found.lungs.scans.keys()
+        if not given or (len(given) < len(found.lungs.scans) and why_not_lungs(found.automatic)):
+            raise AnalysisError(f"not a lung scan: {reason}; check the file, --organ and --pixel-mm")
+
+
+def check_lungs(study: Study, found: Found, measured: Measured) -> tuple[Flag, ...]:
+    flags = [*_preparation_flags(study, found), *_outline_flags(found), *orientation_flags(found.lungs)]
+    flags += [LungFlag.TURNED_VIEWS_DOUBTFUL()] if found.lobes.mislabelled else []
+    flags += quality_flags(found.lungs, measured.values)
+    if found.pairs:
+        flags += pair_flags(*found.pairs[0], next(iter(measured.quotients.values()), None))
+    return tuple(dict.fromkeys(flags))
+
+
+def _preparation_flags(study: Study, found: Found) -> Iterator[Flag]:
+    """What was done to the images before they were outlined."""
+    for image in found.images.values():
+        if (count := len(image.source.counts)) > 1:
+            which = f"frames {image.frames[0] + 1} to {image.frames[-1] + 1} of {count}"
+            yield LungFlag.FRAMES_SUMMED(region=image.name, image=image.title, which=which)
+        if not image.settled:
+            yield LungFlag.NO_EQUILIBRIUM(region=image.name, image=image.title)
+    used = [image.source for image in found.images.values()]
+    if later := [f"a later {a.view.label} {a.tracer} image" for a in study.acquisitions if a not in used]:
+        yield InputFlag.LEFT_ASIDE(images=", ".join(later))
+    if found.liver is not Liver.NOT_SEEN:
+        overlaps = "the liver holds particles too, and overlaps the right lung; check the line between them"
+        yield {
+            Liver.POSSIBLE: LONG_RIGHT_SIDE,
+            Liver.OVERLAPPING: LungFlag.MAY_INCLUDE_LIVER(finding=overlaps),
+            Liver.APART: LungFlag.LIVER_LEFT_OUT(),
+        }[found.liver]
+    if shares := {r: i.leftover.sum() / i.acquired.sum() for r, i in found.images.items() if i.leftover is not None}:
+        (tracer, _), most = next(iter(shares)), float(max(shares.values()))
+        doubtful = most > DOUBTFUL_LEFTOVER
+        yield LungFlag.LEFTOVER_SUBTRACTED(tracer=tracer, pct=100 * most, views=len(shares), review=doubtful)
+
+
+def _outline_flags(found: Found) -> Iterator[Flag]:
+    lungs = found.lungs
+    if reason := why_not_lungs(lungs):
+        yield LungFlag.UNLIKE_LUNGS(finding=f"{reason}; check that the given outlines are of lungs")
+    elif reason := why_unlike_lungs(lungs):
+        yield LungFlag.UNLIKE_LUNGS(finding=f"{reason}; check that this is a lung scan")
+    if found.stomach_hidden:
+        yield LungFlag.STOMACH_LEFT_OUT()
+    for side, rows in lungs.zone_rows.items():
+        if np.ptp(rows) > np.ptp(lungs.seen_rows[side]) + 1e-6:
+            yield LungFlag.LUNG_EXTENDED(side=side)

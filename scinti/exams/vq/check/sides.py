@@ -1,0 +1,157 @@
+"""Whether the anatomy agrees with the recorded views. If it does not, right and left may be swapped."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from scinti.core.flags import Flag
+from scinti.core.study import FACING, SIDES_FROM_BEHIND, Floats, Mask, Side, View
+from scinti.exams.imaging.masks import extent, smooth, span
+from scinti.exams.vq.find.outlined_lungs import Lungs, Outlined
+from scinti.exams.vq.find.still_images import Role
+from scinti.exams.vq.flags import LungFlag
+from scinti.exams.vq.measure.perfusion_defects import THIN
+from scinti.exams.vq.tracers import LungTracer
+
+from .lungs_or_not import uprightness
+
+OPPOSITE_VIEWS = 0.85  # Anterior and posterior images correlate at least this well. Even very sick lungs reach 0.9.
+# An image is doubted if mirroring it lowers the logarithm of its misfit with the others by this much.
+MIRRORED_PAIR = -0.15
+# A bare matrix must have this much `uprightness`. An image with a header is doubted below the negative of it.
+UPRIGHT = 0.03
+# With no recorded view, the left lung must be this much narrower at the heart: with several images, and with one.
+HEART_ON_LEFT, HEART_ON_LONE_IMAGE = 0.025, 0.08
+# The most that the left lung's narrowing, and the heart's shadow, may count. Disease and posture imitate both.
+NARROWING, SHADOW = 0.15, 0.03
+# The rows at the heart and those above it, as shares of the lungs' height from the top.
+HEART_LEVEL, ABOVE_HEART = (0.58, 0.79), (0.16, 0.37)
+# The heart's shadow is usually wider than this from the front, and narrower from behind, in half chest widths.
+FRONTAL_SHADOW = 0.22
+# Unequal lungs suggest that disease narrowed one, so this share of their inequality is added to what is required.
+DOUBT = 0.2
+
+
+def orientation_flags(lungs: Lungs) -> Iterator[Flag]:
+    sources = [scan.image.source for scan in lungs.scans.values()]
+    bare = any(source.layout_assumed for source in sources)
+    if uprightness(lungs) < (UPRIGHT if bare else -UPRIGHT):
+        yield LungFlag.UPSIDE_DOWN()
+    pairs = {
+        t: [lungs.scans[t, v] for v in FACING] for t, _ in lungs.scans if all((t, v) in lungs.scans for v in FACING)
+    }
+    for tracer, (front, back) in pairs.items():
+        if _likeness(front, back) < OPPOSITE_VIEWS:
+            message = f"the anterior and posterior {tracer} images do not look like one chest; check the views"
+            yield LungFlag.VIEWS_INCONSISTENT(finding=message)
+    if len(lungs.masks) < len(Side):
+        return
+    for role in _mirrored(lungs):
+        message = f"the {lungs.scans[role].image.title} matches the others better mirrored; check the views"
+        yield LungFlag.VIEWS_INCONSISTENT(finding=message)
+    excesses = {tracer: _front_excess(front, back, lungs.cells > 0) for tracer, (front, back) in pairs.items()}
+    labelled = {role: _as_labelled(scan) for role, scan in lungs.scans.items() if len(scan.pixels) == len(Side)}
+    for tracer, front_excess in excesses.items():
+        # Heart and diaphragm hide the bases from the front.
+        bases = _mean(lungs, front_excess, (0.65, 0.95), (-0.55, 0.55))
+        elsewhere = _mean(lungs, front_excess, (0.2, 0.6), (-0.95, 0.95))
+        if elsewhere - bases + sum(labelled.get((tracer, view), 0) for view in FACING) < 0:
+            message = f"the heart lies as if the anterior and posterior {tracer} images were swapped; check the views"
+            yield LungFlag.VIEWS_SWAPPED(finding=message)
+    if not pairs and max(labelled.values(), default=0) < 0:
+        message = "the heart lies as in the opposite view, which would swap right and left; check the view"
+        yield LungFlag.VIEWS_SWAPPED(finding=message)
+    handedness = _handedness(lungs, excesses.get(LungTracer.PERFUSION))
+    # One image whose view is known settles the others, through the comparison above.
+    if all(s.layout_assumed or s.view_assumed for s in sources) and handedness < _least_handedness(lungs):
+        yield LungFlag.SIDES_UNCONFIRMED()
+
+
+def _mirrored(lungs: Lungs) -> Iterator[Role]:
+    """The images that match the first one better when they are mirrored."""
+    edges = {role: _edges(scan) for role, scan in lungs.scans.items() if len(scan.pixels) == len(Side)}
+    roles = list(edges)
+    for role in roles[1:]:
+        first = roles[0]
+        # If anterior and posterior are swapped, the true partner of a posterior ventilation image is the third one.
+        rivals = [other for other in edges if other[0] is first[0]] if role[1] is first[1] else [first]
+        mirrored = min(_misfit(edges[rival][:, ::-1], edges[role]) for rival in rivals)
+        if mirrored - _misfit(edges[first], edges[role]) < MIRRORED_PAIR:
+            yield role
+
+
+def _edges(scan: Outlined) -> Floats:
+    """The image's edges. They show the outline, which all images share, more than the counts, which they need not."""
+    # The turn was fitted on the assumption that nothing is mirrored, and would favour it.
+    root = np.sqrt(np.clip((scan.plane.unturned - scan.automatic.background) / scan.level, 0, 1.5))
+    return smooth(root, 1.0) - 0.8 * smooth(root, 4.0)
+
+
+def _misfit(one: Floats, other: Floats) -> float:
+    """The logarithm of how badly two images match at their best shift to the side."""
+    columns = np.arange(one.shape[1])
+    matches = np.bincount((columns[:, None] + columns[::-1]).ravel(), (one.T @ other).ravel())
+    return float(np.log(1.002 - matches.max() / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-12)))
+
+
+def _handedness(lungs: Lungs, front_excess: Floats | None) -> float:
+    """The evidence that the heart is on the left: it narrows the left lung, and shades it from the front."""
+    top, bottom = lungs.rows
+    level = slice(round(top + 0.35 * (bottom - top)), round(top + 0.75 * (bottom - top)))
+    right, left = (np.count_nonzero(lungs.masks[side][level]) + 1 for side in (Side.RIGHT, Side.LEFT))
+    evidence = float(np.clip(np.log(right / left), -NARROWING, NARROWING))
+    if front_excess is not None:
+        on_right, on_left = (_mean(lungs, front_excess, (0.45, 0.72), band) for band in ((0.05, 0.45), (-0.45, -0.05)))
+        evidence += float(np.clip(0.2 * (on_right - on_left), -SHADOW, SHADOW))
+    return evidence
+
+
+def _as_labelled(scan: Outlined) -> float:
+    """Positive where an image looks like its recorded view, and as far negative if it is called the opposite one.
+
+    The heart takes more from the left lung than from the right, and more from both when seen from the front.
+    """
+    alone = Lungs({scan.image.role: scan})
+    (top, bottom), (first, last) = alone.rows, span(scan.cells, 1)
+    half = (last - first + 1) // 2
+    outward = scan.relative[:, first : first + half][:, ::-1], scan.relative[:, last + 1 - half : last + 1]
+    shadows = {}
+    for side, counts in zip(SIDES_FROM_BEHIND, outward, strict=True):
+        # For each row, how far out from the chest's centre the counts are still rising to their peak.
+        rising = np.maximum.accumulate(counts, axis=1)
+        shadow = 1 - rising.mean(axis=1) / (rising[:, -1] + 1e-6)
+        bands = np.rint(top + np.multiply((HEART_LEVEL, ABOVE_HEART), bottom - top)).astype(int)
+        shadows[side] = np.array([shadow[start : stop + 1].mean() for start, stop in bands])
+    leftward = (shadows[Side.LEFT] - shadows[Side.RIGHT])[0] + _handedness(alone, None) / 2
+    at_heart, above = shadows[Side.LEFT] + shadows[Side.RIGHT]
+    frontal = (at_heart - above - FRONTAL_SHADOW) / 2
+    return float(leftward + (frontal if scan.image.source.view is View.ANTERIOR else -frontal))
+
+
+def _least_handedness(lungs: Lungs) -> float:
+    """How much of that evidence is needed to confirm sides that nothing records."""
+    values = list(lungs.scans.values())[-1].plane.values  # Ventilation, which emboli leave alone, if there is any.
+    right, left = (np.log([extent(mask, 0), values[mask].mean() + 1e-9]) for mask in lungs.masks.values())
+    return (HEART_ON_LEFT if len(lungs.scans) > 1 else HEART_ON_LONE_IMAGE) + DOUBT * float(np.abs(right - left).sum())
+
+
+def _likeness(front: Outlined, back: Outlined) -> float:
+    one, other = (root - root.mean() for root in (np.sqrt(scan.relative.ravel()) for scan in (front, back)))
+    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-12))
+
+
+def _front_excess(front: Outlined, back: Outlined, lung: Mask) -> Floats:
+    """The logarithm of anterior over posterior counts."""
+    one, other = (scan.relative / (scan.relative[lung].mean() + 1e-9) + THIN for scan in (front, back))
+    excess: Floats = np.log(one / other)
+    return excess
+
+
+def _mean(lungs: Lungs, values: Floats, down: tuple[float, float], rightward: tuple[float, float]) -> float:
+    """The mean in a box, given in heights of the lungs from their top and in half widths from the midline."""
+    top, bottom = lungs.rows
+    rows = slice(round(top + down[0] * (bottom - top)), round(top + down[1] * (bottom - top)) + 1)
+    midline = next(iter(lungs.scans.values())).automatic.midline[rows, None]
+    across = (np.arange(values.shape[1]) - midline) / (extent(lungs.cells, 1) / 2)
+    box = values[rows][(across > rightward[0]) & (across < rightward[1])]
+    return float(box.mean()) if box.size else 0.0

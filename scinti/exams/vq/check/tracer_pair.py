@@ -1,0 +1,65 @@
+"""Whether ventilation and perfusion can be compared."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from scinti.core.flags import Flag
+from scinti.core.study import GASES, Nuclide, Side
+from scinti.exams.imaging.masks import span
+from scinti.exams.vq.find.outlined_lungs import Outlined, differ_in_scale
+from scinti.exams.vq.flags import LungFlag
+from scinti.exams.vq.measure.mismatch import QuotientMap
+
+from .image_quality import too_few_counts
+from .same_chest import OTHER_CHEST, agreement
+
+AEROSOL_RATE_RATIO = 3.0  # Perfusion needs this many times the count rate of an aerosol that is still in the lungs.
+STRAY_PERFUSION = 0.35  # The outlines disagree if more than this share of the perfused area has no ventilation.
+AIRLESS = 0.15  # A place has no ventilation if that is below this share of perfusion, each in its own lung level.
+OVERHANG = 0.02  # More than this share of perfusion's counts below the ventilated lungs may be the stomach.
+# A difference in the lungs' height is noted above the first share, about 1 cm, and doubted above the second.
+BREATH_NOTED, BREATH_DOUBTFUL = 0.04, 0.13
+
+
+def pair_flags(perfusion: Outlined, ventilation: Outlined, quotient: QuotientMap | None) -> Iterator[Flag]:
+    # Poorly ventilated lung may fall outside ventilation's outline, but unlike another organ it gets some air.
+    airless = (perfusion.cells > 0) & (ventilation.cells == 0) & (ventilation.relative < AIRLESS * perfusion.relative)
+    stray = np.mean(airless[perfusion.cells > 0])
+    counts = np.sum(perfusion.relative * airless, axis=1)
+    overhang = (
+        counts[span(ventilation.cells, 0)[1] + 2 :].sum() > OVERHANG * perfusion.relative[perfusion.cells > 0].sum()
+    )
+    if stray > STRAY_PERFUSION or overhang or differ_in_scale(perfusion, ventilation):
+        yield LungFlag.OUTLINES_DISAGREE()
+    # A lone lung or very few counts leave too few borders to compare, and have flags of their own.
+    clear = all(len(scan.pixels) == len(Side) and not too_few_counts(scan) for scan in (perfusion, ventilation))
+    if quotient and clear and agreement(perfusion, ventilation) < OTHER_CHEST:
+        yield LungFlag.CHESTS_DIFFER()
+    if quotient and ventilation.image.source.nuclide not in GASES and _mismatch_below_lungs(quotient):
+        message = "a mismatch on the left lies below the right lung; check for swallowed aerosol in the stomach"
+        yield LungFlag.MAY_INCLUDE_STOMACH(finding=message)
+    if quotient and (stretch := abs(ventilation.plane.breath.taller - 1)) > BREATH_NOTED:
+        taller = "ventilation" if ventilation.plane.breath.taller > 1 else "perfusion"
+        message = f"the lungs are {100 * stretch:.0f} % taller on {taller}, and were matched as for a deeper breath"
+        doubtful = stretch > BREATH_DOUBTFUL
+        yield LungFlag.BREATH_DIFFERS(review=doubtful, finding=message + "; check the bases" * doubtful)
+    if quotient and None in (perfusion.image.source.pixel_mm, ventilation.image.source.pixel_mm):
+        yield LungFlag.SAME_ZOOM_ASSUMED()
+    if quotient and quotient.hot_spots.any():
+        yield LungFlag.HOT_SPOTS_DAMPED()
+    rates = [scan.counts_inside / scan.image.duration_s for scan in (perfusion, ventilation) if scan.image.duration_s]
+    if (
+        ventilation.image.source.nuclide is Nuclide.TC99M
+        and perfusion.image.leftover is None
+        and ventilation.image.leftover is None
+        and len(rates) == 2
+        and rates[0] < AEROSOL_RATE_RATIO * rates[1]
+    ):
+        yield LungFlag.LEFTOVER_AEROSOL(ratio=rates[0] / rates[1])
+
+
+def _mismatch_below_lungs(vq: QuotientMap) -> bool:
+    """Most of the left lung's mismatch lies lower than all of the right lung."""
+    right, left = vq.labels == Side.RIGHT.value, vq.mismatched & (vq.labels == Side.LEFT.value)
+    return bool(right.any() and 2 * left[span(right, 0)[1] + 1 :].sum() > left.sum())

@@ -1,0 +1,135 @@
+"""A grid of square cells laid over the chest. It makes the analysis independent of matrix, zoom and position."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from scipy import ndimage
+
+from scinti.core.study import Floats, Labels
+from scinti.exams.imaging.masks import Indices
+
+from .still_images import Image
+
+# The sigma of the Gaussian smoothing. In an adult it is about 4 mm, less than the camera's own blur.
+SMOOTHING_CELLS = 1.0
+PIXEL_SIGMA = 0.41  # Linear interpolation blurs an image as a Gaussian with this sigma in pixels does.
+WAIST = 0.6  # Below this share of the lungs' height, the diaphragm moves the lung far more than above it.
+
+_Map = TypeVar("_Map", Floats, Labels)
+
+
+@dataclass(frozen=True)
+class Breath:
+    """How much further the patient had breathed in on one image than on the grid."""
+
+    stretch: float = 1.0  # The factor by which every cell is taller.
+    sag: float = 0.0  # Cells below the waist are taller by this further share.
+    waist_row: float = 0.0
+
+    @property
+    def taller(self) -> float:
+        """The lungs' height on the image over that on the grid."""
+        return self.stretch * (1 + self.sag * (1 - WAIST))
+
+    def sagged(self, rows: Floats | Indices) -> Floats:
+        """Where these rows of the grid lie once the bases have moved, in rows of equal height."""
+        return np.asarray(rows + self.sag * np.maximum(rows - self.waist_row, 0), dtype=np.float32)
+
+    def unsagged(self, rows: Floats) -> Floats:
+        on_grid: Floats = rows - self.sag / (1 + self.sag) * np.maximum(rows - self.waist_row, 0)
+        return on_grid
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Plane:
+    """An image, and where the grid lies on it. All planes of a study show the same anatomy in the same cells."""
+
+    image: Image
+    shape: tuple[int, int]
+    cell_mm: float
+    centre_mm: Floats  # Where the centre of the grid lies, from the centre of the image.
+    turn: float = 0.0  # Radians.
+    breath: Breath = Breath()
+    smoothing_cells: float = SMOOTHING_CELLS
+
+    @cached_property
+    def cell_pixels(self) -> tuple[float, float]:
+        """A cell's height and width."""
+        height_mm, width_mm = self.image.spacing_mm
+        return self.breath.stretch * self.cell_mm / height_mm, self.cell_mm / width_mm
+
+    @cached_property
+    def sigma_pixels(self) -> list[float]:
+        """The sigma of all the smoothing in `values`, in pixels down and across."""
+        return [math.hypot(self.smoothing_cells * pixels, PIXEL_SIGMA) for pixels in self.cell_pixels]
+
+    @cached_property
+    def values(self) -> Floats:
+        """Smoothed counts per pixel; zero outside the image."""
+        return self._sampled(self._smoothed, 1)
+
+    @cached_property
+    def unturned(self) -> Floats:
+        """The same as `values`, but without the fitted turn and the fitted movement of the bases."""
+        return replace(self, turn=0.0, breath=Breath(self.breath.stretch))._sampled(self._smoothed, 1)
+
+    def to_grid(self, labels: Labels) -> Labels:
+        """Each cell takes its nearest pixel's label."""
+        return self._sampled(labels, 0)
+
+    def to_image(self, cells: _Map, order: int = 0) -> _Map:
+        """Each pixel takes its nearest cell's value or, with order 1, interpolates. It is zero outside the grid."""
+        pixels: _Map = ndimage.map_coordinates(cells, self._pixels_on_grid, order=order, mode="grid-constant")
+        return pixels
+
+    def on_image(self, rows: Floats | Indices, columns: Floats | Indices) -> tuple[Floats, Floats]:
+        """The rows and columns on the image of these cells."""
+        (height, width), centre = self.cell_pixels, self._centre
+        rows = self.breath.sagged(rows)
+        down, across = _turned(_from_middle(rows, self.shape[0]), _from_middle(columns, self.shape[1]), self.turn)
+        return down * height + centre[0], across * width + centre[1]
+
+    def on_grid(self, rows: Floats | Indices, columns: Floats | Indices) -> tuple[Floats, Floats]:
+        """The rows and columns on the grid of these pixels."""
+        (height, width), centre = self.cell_pixels, self._centre
+        down = (rows.astype(np.float32) - centre[0]) / height
+        across = (columns.astype(np.float32) - centre[1]) / width
+        down, across = _turned(down, across, -self.turn)
+        return self.breath.unsagged(down + (self.shape[0] - 1) / 2), across + (self.shape[1] - 1) / 2
+
+    @cached_property
+    def _centre(self) -> list[float]:
+        """Where the centre of the grid lies on the image, in pixels."""
+        centre = (np.array(self.image.counts.shape) - 1) / 2 + self.centre_mm / self.image.spacing_mm
+        return list(centre.tolist())
+
+    @cached_property
+    def _smoothed(self) -> Floats:
+        smoothed: Floats = ndimage.gaussian_filter(
+            self.image.counts, np.multiply(self.smoothing_cells, self.cell_pixels)
+        )
+        return smoothed
+
+    @cached_property
+    def _pixels_on_grid(self) -> Floats:
+        return np.array(self.on_grid(*np.indices(self.image.counts.shape)))
+
+    def _sampled(self, pixels: _Map, order: int) -> _Map:
+        places = np.array(self.on_image(*np.indices(self.shape)))
+        down, across = (np.abs(own - (n - 1) / 2) <= n / 2 for own, n in zip(places, pixels.shape, strict=True))
+        cells: _Map = ndimage.map_coordinates(pixels, places, order=order, mode="nearest") * (down & across)
+        return cells
+
+
+def _from_middle(places: Floats | Indices, size: int) -> Floats:
+    return places.astype(np.float32) - (size - 1) / 2
+
+
+def _turned(down: Floats, across: Floats, turn: float) -> tuple[Floats, Floats]:
+    if not turn:
+        return down, across
+    cos, sin = math.cos(turn), math.sin(turn)
+    return cos * down - sin * across, sin * down + cos * across

@@ -1,0 +1,1 @@
+"""The recipes, the labels and the bundled models."""

@@ -1,0 +1,57 @@
+"""What is shown of a lung scan."""
+
+from scinti.core.result import Result
+from scinti.exams.exam import Display
+from scinti.exams.vq.features import SCOTT_INPUTS, ZONES
+
+from .figures import pictures
+
+_SURGERY = ("predicted_fev1?", "predicted_fev1_by_segments?", "predicted_dlco?", "predicted_dlco_by_segments?")
+
+
+def _of_lobes(*measures: str) -> list[str]:
+    return [f"{level}_lobe_{measure}?" for measure in measures for level in ZONES]
+
+
+def rests_on(result: Result) -> str:
+    images = {(image["tracer"], image["view"]) for image in result.provenance.get("images", ())}
+    for part in zip(*images, strict=True):  # The tracers, and then the views.
+        if len(set(part)) == 1:
+            return f"{part[0]} only"
+    return ""
+
+
+DISPLAY = Display(
+    headline=(
+        "share_pct",
+        *(f"{zone}_share_pct" for zone in ZONES),
+        *_of_lobes("share_pct", "mismatch_pct"),
+        "vascular_obstruction_pct?",
+        *SCOTT_INPUTS,
+        *_SURGERY,
+    ),
+    tables={
+        "Lobes": (*_of_lobes("share_pct", "ventilation_share_pct", "mismatch_pct"), "vascular_obstruction_pct?"),
+        "Surgery": _SURGERY,
+        "Shares and zones": (
+            "share_pct",
+            *(f"{zone}_share_pct" for zone in ZONES),
+            "perfusion_anterior_share_pct?",
+            "perfusion_posterior_share_pct?",
+            "ventilation_share_pct?",
+            *(f"ventilation_{zone}_share_pct?" for zone in ZONES),
+            "ventilation_posterior_share_pct?",
+        ),
+        "Whole-lung parameters": SCOTT_INPUTS,
+        "Defects": (
+            "mismatched_pct?",
+            "mismatch_size_pct?",
+            "mismatch_depth_pct?",
+            "matched_pct?",
+            "reverse_mismatched_pct?",
+            "perfusion_defect_pct?",
+        ),
+    },
+    index={"share_pct": "Perfusion", "vascular_obstruction_pct": "Obstruction"},
+    pictures=pictures,
+)

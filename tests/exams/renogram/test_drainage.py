@@ -1,0 +1,103 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import scinti
+from scinti.core.result import Missing
+from scinti.exams.renogram.analysis import analyse
+from scinti.exams.renogram.simulate.spec import KidneySpec
+from scinti.outputs.nm_images import write_study
+from tests.exams.renogram.renograms import codes, doubts, simulated, usual
+
+F20 = {"furosemide_min": 20, "later": ((1620, ((20, 60.0),)), (3900, ((1, 60.0),))), "void_s": 3500}
+
+
+def dilated(after_min):
+    return simulated(left=KidneySpec(pelvis_min=100, diuretic_pelvis_min=after_min, dilation=1.7), **F20)
+
+
+@pytest.mark.parametrize(("after_min", "grade"), [(3, 0), (100, 2)])
+def test_the_whole_examination_is_one_study_with_its_grade(tmp_path, after_min, grade):
+    assert len(write_study(dilated(after_min).study, tmp_path)) == 3
+    (result,) = scinti.extract(tmp_path)
+    values, flags = result.features, {flag.code for flag in result.flags}
+    assert (result.status, values["left_drainage_grade"], values["right_drainage_grade"]) == ("ok", grade, 0)
+    assert values["furosemide_min"] == pytest.approx(20, abs=0.3)
+    assert values["right_min20_max"] == pytest.approx(dilated(after_min).truth["true_right_min20_max"], abs=0.05)
+    assert (values["left_post_void_nora"] > 2) == ("not_halved" in flags) == (grade == 2)
+    assert "already_drained" in flags  # The healthy side.
+    (prediction,) = scinti.predict([result])
+    assert (prediction.status, prediction.likelihood_pct) == ("ok", None)
+    assert "diuretic" in prediction.flags[-1].message
+
+
+def test_a_late_image_is_found_where_the_patient_now_lies():
+    still = dilated(100)
+    *series, late = still.study.acquisitions
+    moved = replace(still.study, acquisitions=(*series, replace(late, counts=np.roll(late.counts, (4, -3), (1, 2)))))
+    assert analyse(moved).values["left_post_void_nora"] == pytest.approx(
+        analyse(still.study).values["left_post_void_nora"], rel=0.05
+    )
+
+
+def test_a_blocked_upper_pole_is_a_finding():
+    found = analyse(simulated(left=KidneySpec(blocked_pole=0.08)).study)
+    assert "pole_retains" in codes(found) - codes(usual())
+    assert found.values["left_upper_moiety_nora"] > 2 * found.values["left_lower_moiety_nora"]
+    assert isinstance(found.values["right_upper_moiety_nora"], Missing)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"left": KidneySpec(lower_mm=130, lateral_mm=30, clearance_ml_min=100)},
+        {"left": KidneySpec(residue=0.03), "injection_s": 0.0},
+        {"liver_clearance_ml_min": 60, "bile_min": 10},
+    ],
+    ids=["pelvic", "earlier dose", "gall bladder"],
+)
+def test_no_wrong_split_passes(changes):
+    case = simulated(**changes)
+    found = analyse(case.study)
+    error = abs(found.values["left_function_pct"] - case.truth["true_left_function_pct"])
+    assert error < 3 or (doubts(found) and error < 15)
+
+
+@pytest.mark.parametrize(("heading", "unit_s"), [("Time (s)", 1), ("Time (min)", 60)])
+@pytest.mark.parametrize("background", [0, 30])
+def test_a_workstations_curves_are_read(tmp_path, heading, unit_s, background):
+    time_s = np.arange(10, 1300, 10)
+    curve = 200 * time_s / 240 * np.exp(1 - time_s / 240)  # It peaks at 4 min.
+    columns = {heading: time_s / unit_s, "Left Kidney": 0.5 * curve + background, "Right Kidney": curve + background}
+    columns |= dict.fromkeys(["Left Background", "Right Background"] * bool(background), background + 0 * curve)
+    np.savetxt(
+        tmp_path / "curves.csv",
+        np.column_stack(list(columns.values())),
+        "%.5f",
+        ",",
+        header=",".join(columns),
+        comments="",
+    )
+    (result,) = scinti.extract(tmp_path / "curves.csv")
+    assert result.features["left_function_pct"] == pytest.approx(100 / 3, abs=0.5)
+    assert result.features["right_tmax_min"] == pytest.approx(4, abs=0.4)
+
+
+@pytest.mark.parametrize("lower_mm", [150, 175])
+@pytest.mark.parametrize("outflow", [{}, {"pelvis_min": 100, "dilation": 1.7}], ids=["free", "obstructed"])
+def test_a_pelvic_kidney_is_told_from_the_bladder(lower_mm, outflow):
+    case = simulated(left=KidneySpec(lower_mm=lower_mm, lateral_mm=40, depth_mm=100, **outflow))
+    found = analyse(case.study)
+    assert found.values["left_min20_max"] == pytest.approx(case.truth["true_left_min20_max"], abs=0.1)
+    assert found.rois["bladder"].labels.any()
+    assert outflow or "bladder_left_out" in doubts(found)
+
+
+def test_the_cortex_holds_none_of_a_pelvis_that_covers_most_of_the_kidney():
+    kidneys = usual().rois["kidneys"].labels
+    pelvis = kidneys * ndimage.binary_erosion(kidneys)
+    assert np.count_nonzero(pelvis) > np.count_nonzero(kidneys) / 2
+    cortex = analyse(simulated().study, {"pelvis": pelvis}).rois["cortex"].labels
+    assert np.array_equal(cortex, kidneys - pelvis)

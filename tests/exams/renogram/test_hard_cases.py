@@ -1,0 +1,205 @@
+"""Simulated patients whose truth is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from scinti.core.errors import AnalysisError
+from scinti.core.result import Missing
+from scinti.core.study import Side, Study, View
+from scinti.exams.renogram.analysis import analyse
+from scinti.exams.renogram.settings import RenalSettings
+from scinti.exams.renogram.simulate.spec import KidneySpec
+from scinti.exams.renogram.tracers import RenalTracer
+from scinti.phantoms.camera import Camera
+from tests.exams.renogram.renograms import (
+    LEFT,
+    RIGHT,
+    altered,
+    assert_true,
+    codes,
+    dice,
+    doubts,
+    posterior,
+    simulated,
+    usual,
+)
+
+FINE = Camera(matrix=128, pixel_mm=3.9)
+LONG_FRAMES = ((12, 10.0), (40, 30.0))
+CASES = {
+    "faint under the liver": {"right": KidneySpec(clearance_ml_min=45), "liver_lower_mm": 20.0, "dose_mbq": 200.0},
+    "under the spleen": {"spleen_lower_mm": 25.0, "dose_mbq": 150.0},
+    "no right kidney": {"right": None, "liver_lower_mm": 25.0, "liver_clearance_ml_min": 35.0},
+    "no left kidney": {"left": None, "spleen_lower_mm": 25.0},
+    "dilated pelvis": {"left": KidneySpec(dilation=2.0, pelvis_min=60)},
+    "lobed and scarred": {"left": replace(LEFT, scars=3, lobing=0.1), "camera": FINE, "phases": LONG_FRAMES},
+    "full bladder and hot arm": {"full_bladder": 0.5, "injection_site": 0.2},
+    "gall bladder and bowel": {"bile_min": 20.0, "liver_clearance_ml_min": 30.0},
+    "child": {"body_scale": 0.6, "dose_mbq": 50.0, "camera": Camera(pixel_mm=2.6), "phases": LONG_FRAMES},
+    "256 matrix": {"camera": Camera(matrix=256, pixel_mm=2.0), "phases": LONG_FRAMES},
+    "heart out of view": {"offset_mm": (-100.0, 0.0), "full_bladder": 0.2},
+    "off centre": {"offset_mm": (20.0, 55.0)},
+    "late, slow injection": {"injection_s": 75.0, "bolus_s": 15.0},
+    "DTPA": {
+        "tracer": RenalTracer.DTPA,
+        "right": replace(RIGHT, clearance_ml_min=60),
+        "left": replace(LEFT, clearance_ml_min=40),
+        "liver_clearance_ml_min": 0.0,
+        "dose_mbq": 250.0,
+    },
+}
+
+
+def test_an_ordinary_study():
+    assert_true(usual(), simulated())
+    assert codes(usual()) == set()
+    for side in Side:
+        assert usual().values[f"{side}_ptt_min"] == pytest.approx(simulated().truth[f"true_{side}_ptt_min"], abs=0.5)
+
+
+BEHIND = pytest.mark.xfail(reason="the liver behind a faint kidney raises its Min20/max by 0.07", strict=True)
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[BEHIND] * name.startswith("faint")) for name in CASES])
+def test_a_hard_study_is_measured(name):
+    case = simulated(**CASES[name])
+    analysis = analyse(case.study)
+    assert_true(analysis, case)
+    assert ("single_kidney" in codes(analysis)) == name.startswith("no ")
+    assert ("heart_out_of_view" in codes(analysis)) == (name == "heart out of view")
+
+
+def test_a_perfused_kidney_without_function_counts_as_none():
+    analysis = analyse(simulated(right=replace(RIGHT, clearance_ml_min=0)).study)
+    assert (analysis.values["right_function_pct"], doubts(analysis)) == (0, set())
+    assert isinstance(analysis.values["right_tmax_min"], Missing)
+    assert not any(np.any(analysis.rois[name].labels == Side.RIGHT) for name in ("kidneys", "pelvis", "background"))
+
+
+def test_an_absence_is_not_asserted_from_few_counts():
+    assert "absence_uncertain" in doubts(analyse(simulated(left=None, dose_mbq=4.0).study))
+
+
+def test_few_counts_make_relative_function_uncertain():
+    assert "uncertain_function" in doubts(analyse(simulated(dose_mbq=2.0).study))
+
+
+def test_quick_transit_is_measured_before_the_pelvis_fills():
+    quick = KidneySpec(transit_min=1.3, pelvis_min=0.25)
+    case = simulated(right=replace(quick, lower_mm=20.0), left=replace(quick, clearance_ml_min=90))
+    analysis = analyse(case.study)
+    assert_true(analysis, case)
+    assert "early_outflow" in codes(analysis)
+
+
+@pytest.mark.parametrize(("at_s", "down_mm", "right_mm"), [(60.0, -10.0, 10.0), (400.0, 16.0, -12.0)])
+def test_motion_is_measured_and_undone(at_s, down_mm, right_mm):
+    case = simulated(moves=((at_s, down_mm, right_mm),))
+    analysis = analyse(case.study)
+    assert_true(analysis, case)
+    assert analysis.values["motion_mm"] == pytest.approx(np.hypot(down_mm, right_mm), abs=3)
+    assert "motion_corrected" in codes(analysis)
+
+
+def test_motion_beyond_reach_is_reviewed():
+    counts = posterior().counts.copy()
+    counts[60:] = np.roll(counts[60:], 7, axis=2)
+    assert "large_motion" in doubts(analyse(altered(counts=counts)))
+
+
+HORSESHOE = KidneySpec(tilt_deg=-12, lateral_mm=56)
+
+
+@pytest.mark.parametrize(
+    ("anatomy", "code"),
+    [
+        ({"horseshoe": True, "right": HORSESHOE, "left": HORSESHOE}, "fused_kidneys"),
+        ({"right": KidneySpec(lower_mm=140, lateral_mm=25, depth_mm=110)}, "unusual_position"),
+        ({"right": KidneySpec(lower_mm=160, depth_mm=140), "left": None}, "unusual_position"),
+        ({"right": KidneySpec(lower_mm=85, lateral_mm=-50)}, "unusual_position"),
+    ],
+    ids=["horseshoe", "pelvic", "transplant", "crossed"],
+)
+def test_kidneys_out_of_place_are_reviewed(anatomy, code):
+    assert code in doubts(analyse(simulated(**anatomy).study))
+
+
+def test_a_body_without_kidneys_is_refused():
+    with pytest.raises(AnalysisError, match="nothing takes up tracer"):
+        analyse(simulated(right=None, left=None).study)
+
+
+def test_the_geometric_mean_undoes_a_difference_in_depth():
+    study = simulated(right=replace(RIGHT, depth_mm=95), left=KidneySpec(), anterior=True, dose_mbq=200.0).study
+    assert analyse(study).values["left_function_pct"] > 56
+    corrected = analyse(replace(study, settings=RenalSettings(depth_correction=True)))
+    assert corrected.values["left_function_pct"] == pytest.approx(50, abs=3)
+
+    front = study.find(View.ANTERIOR)
+    with pytest.raises(AnalysisError, match="only an anterior view"):
+        analyse(Study(acquisitions=(front,)))
+    with pytest.raises(AnalysisError, match="--view"):
+        analyse(Study(acquisitions=(replace(front, view=View.POSTERIOR, view_assumed=True),)))
+
+
+def test_furosemide_empties_a_baggy_pelvis_and_not_a_blocked_one():
+    blocked = KidneySpec(dilation=1.5, pelvis_min=60)
+    baggy = replace(blocked, lower_mm=20.0, diuretic_pelvis_min=2)
+    case = simulated(right=baggy, left=blocked, furosemide_min=20.0, phases=((120, 20.0),))
+    analysis = analyse(case.study)
+    assert_true(analysis, case)
+    assert analysis.values["right_furosemide_half_time_min"] < 10
+    assert isinstance(analysis.values["left_furosemide_half_time_min"], Missing)
+    assert analysis.values["left_furosemide_washout_pct"] < 20 < 70 < analysis.values["right_furosemide_washout_pct"]
+
+
+def test_the_other_regions_lie_where_they_should():
+    rois, rows = usual().rois, np.arange(64)[:, None]
+    level = {
+        name: np.average(rows + 0 * roi.labels, weights=roi.labels > 0)
+        for name, roi in rois.items()
+        if roi.labels.any()
+    }
+    assert level["heart"] + 15 < level["kidneys"] < level["bladder"] - 20
+    for side in Side:
+        kidney, cortex, pelvis, ring = (rois[n].labels == side for n in ("kidneys", "cortex", "pelvis", "background"))
+        assert not np.any(cortex & (pelvis | ~kidney) | ring & (kidney | pelvis))
+        assert dice(cortex, kidney) > 0.6
+        off_centre = [abs(np.nonzero(mask)[1].mean() - 31.5) for mask in (pelvis, kidney, cortex)]
+        assert off_centre == sorted(off_centre)
+
+
+def test_a_faint_isthmus_between_upright_kidneys_is_reviewed():
+    image, kidneys = posterior(), simulated().outlines["kidneys"]
+    (rows, columns), band = np.nonzero(kidneys), np.zeros(kidneys.shape)
+    band[rows.max() - 4 : rows.max() - 1, columns.min() + 3 : columns.max() - 2] = 0.3
+    per_pixel = usual().curves.left.kidney.clip(0) * image.duration_s / np.sum(kidneys == Side.LEFT)
+    isthmus = np.random.default_rng(0).poisson(per_pixel[:, None, None] * band)
+    assert "fused_kidneys" in doubts(analyse(altered(counts=image.counts + isthmus)))
+
+
+def test_a_blood_curve_from_the_aorta_is_reviewed():
+    counts = posterior().counts[:, np.nonzero(simulated().outlines["kidneys"])[0].min() - 2 :]
+    aorta = np.zeros(counts.shape[1:], np.uint8)
+    aorta[:6, 30:33] = 1
+    assert "heart_out_of_view" in doubts(analyse(altered(counts=counts), {"heart": aorta}))
+
+
+def test_a_pat_given_for_an_absent_kidney_is_reviewed():
+    study = replace(simulated(**CASES["no left kidney"]).study, settings=RenalSettings(left_pat_min=4))
+    assert doubts(analyse(study)) == {"pat_given"}
+
+
+def test_an_outline_too_large_for_one_kidney_is_reviewed():
+    assert "unusual_shape" in doubts(
+        analyse(simulated(left=KidneySpec(length_mm=230, width_mm=120, lateral_mm=85, clearance_ml_min=300)).study)
+    )
+
+
+def test_what_collects_late_on_an_empty_side_is_reviewed():
+    case = simulated(left=None)
+    image, bed = posterior(case), simulated().outlines["kidneys"] == Side.LEFT
+    late = np.clip(image.start_s / 200 - 1.2, 0, 2)[:, None, None] * bed * image.counts[12].max() / 8
+    assert "late_uptake" in doubts(analyse(altered(case, counts=image.counts + np.random.default_rng(0).poisson(late))))

@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+import numpy as np
+import pydicom
+import pytest
+
+import scinti
+from scinti.core.study import Nuclide, View
+from scinti.exams.dmsa import simulate as dmsa
+from scinti.exams.renogram.simulate import kidneys
+from scinti.exams.renogram.simulate.spec import KidneySpec, RenogramSpec
+from scinti.exams.vq.simulate.spec import Defect, images_of
+from scinti.outputs.nm_images import write_study
+from tests.exams.renogram.renograms import USUAL
+from tests.exams.vq import chests
+
+AEROSOL = {"ventilation_nuclide": Nuclide.TC99M, "images": images_of(list(View), Nuclide.TC99M)}
+EMBOLUS = (Defect("right-lower"),)
+
+
+def changed(comparison):
+    return {trend.feature: trend.change for trend in comparison.trends if trend.changed}
+
+
+def file(study, folder, day, patient="P1"):
+    for path in write_study(study, folder):
+        image = pydicom.dcmread(path)
+        image.PatientID, image.StudyDate = patient, day
+        image.save_as(path)
+
+
+def cortical(clearance_ml_min, seed):
+    patient = RenogramSpec(left=KidneySpec(clearance_ml_min=clearance_ml_min), offset_mm=(40 + 3 * seed, -2 * seed))
+    return dmsa.simulate(dmsa.DmsaSpec(patient=patient), np.random.default_rng(seed)).study
+
+
+def test_a_resolving_embolus_is_a_change_and_a_repeat_scan_is_none():
+    first = chests.simulate(emboli=EMBOLUS, **AEROSOL).study
+    again = chests.simulate(emboli=EMBOLUS, position_mm=(11, -9), perfusion_counts=500e3, **AEROSOL).study
+    assert changed(scinti.compare(first, again)) == {}
+    found = changed(scinti.compare(first, chests.simulate(**AEROSOL).study))
+    assert found["right_lower_lobe_mismatch_pct"] < -60
+    assert found["vascular_obstruction_pct"] < -15 < 10 < found["right_share_pct"]
+    assert not any(name.startswith("left") and "mismatch" in name for name in found)
+
+
+def test_a_failing_kidney_is_a_change_and_years_apart_there_is_no_captopril_verdict(tmp_path):
+    specs = {"20240101": replace(USUAL, left=replace(USUAL.left, clearance_ml_min=45)), "20200101": USUAL}
+    specs["20220101"] = replace(USUAL, offset_mm=(9, -7))
+    for k, (day, spec) in enumerate(specs.items()):
+        file(kidneys.simulate(spec, np.random.default_rng(k)).study, tmp_path / "abc"[k], day)
+    whole = scinti.compare(tmp_path)
+    assert (whole.studies, whole.days) == (("b", "c", "a"), (0, 731, 1461))
+    assert changed(whole)["left_function_pct"] == pytest.approx(100 * (45 / 195 - 90 / 240), abs=3)
+    repeat = scinti.compare(tmp_path / "b", tmp_path / "c")
+    assert (changed(repeat), repeat.probability) == ({}, None)
+
+
+def test_a_folder_of_patients_gets_a_page_each_and_an_index(tmp_path, rows):
+    for k, (patient, day, clearance) in enumerate(
+        [("P1", "2020", 150), ("P1", "2021", 80), ("P2", "2020", 150), ("P2", "2021", 150)]
+    ):
+        file(cortical(clearance, k), tmp_path / "in" / f"s{k}", f"{day}0101", patient)
+    found = rows("compare", tmp_path / "in", "--report", tmp_path / "out", "--dicom-out", tmp_path / "out")
+    assert [(row["studies"], any(t["changed"] for t in row["trends"])) for row in found] == [
+        (["s0", "s1"], True),
+        (["s2", "s3"], False),
+    ]
+    assert [len(list((tmp_path / "out").glob(f"*.{suffix}"))) for suffix in ("html", "dcm")] == [3, 2]
+
+
+def test_different_examinations_do_not_compare(samples):
+    assert "different examinations" in scinti.compare(samples / "dmsa", samples / "vq-normal").error
