@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: review demo test lint samples lobes models docs benchmark
+.PHONY: review demo test lint samples networks models docs benchmark
 
 demo: $(READY)
 	$(BIN)/scinti extract sample_images --format table
@@ -28,8 +28,11 @@ lint: $(READY)
 samples: $(READY)
 	$(BIN)/python tools/samples.py sample_images
 
-lobes: $(READY)
+# Trains the image networks, which takes hours. Run `make models` after it.
+networks: $(READY)
 	$(BIN)/python -m scinti.exams.vq.train
+	$(BIN)/python -m scinti.exams.renogram.train
+	$(BIN)/python -m scinti.exams.dmsa.train
 
 # Simulates, extracts and trains, from a fixed seed. Rerun it whenever a model input changes.
 models: $(READY)

@@ -13,9 +13,9 @@ import scinti
 from scinti.core.study import Study
 from scinti.exams.dmsa import simulate as dmsa
 from scinti.exams.renogram.simulate import kidneys
-from scinti.exams.renogram.simulate import spec as renal
+from scinti.exams.renogram.simulate import population as renal
 from scinti.exams.vq.simulate import chest
-from scinti.exams.vq.simulate import spec as lung
+from scinti.exams.vq.simulate import population as lung
 
 PATIENTS, SEED = 60, 41
 SHIFT_MM = 10.0  # The SD of where the patient lies.

@@ -17,6 +17,7 @@ from .study_options import PATH, clinical_options, reading_options, rois_option,
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH)
 @click.option("--studies", type=PATH, help="Where a table's study names are: a folder, or the output of extract.")
+@click.option("--captopril", is_flag=True, help="Of two renograms, the second followed captopril.")
 @click.option("--report", type=NEW_FOLDER, help="Write an HTML page for each comparison, and an index.")
 @click.option("--dicom-out", type=NEW_FOLDER, help="Write each result screen as DICOM, into the latest study.")
 @rois_option
@@ -30,8 +31,9 @@ def compare(
     """Say what has changed between a patient's studies of one examination, and by more than noise.
 
     Each PATH is one study's images, curves or features. A lone folder is sorted by patient. A baseline renogram and one
-    after captopril also get the consensus criteria. A lone table lists such pairs, in the columns baseline and
-    captopril: paths from the table's folder or, with --studies, study names.
+    after captopril also get a probability of renovascular hypertension, if headers, names or --captopril say that they
+    are such a pair. A lone table lists such pairs, in the columns baseline and captopril:
+    paths from the table's folder or, with --studies, study names.
 
     \b
     Examples:
@@ -41,7 +43,8 @@ def compare(
     """
     form, folders = chosen_format(form, output), [options.pop(name) for name in ("report", "dicom_out")]
     writer, failed = Writer(force=options.pop("force")), []
-    work = Comparisons.of(paths, Options.of(**options), studies)
+    roles = options.pop("captopril")
+    work = Comparisons.of(paths, Options.of(**options), studies, roles=roles)
 
     def rows() -> Iterator[dict[str, Any]]:
         for comparison in work.results(writer, *folders):

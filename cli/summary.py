@@ -22,8 +22,9 @@ def results(rows: Iterable[Row], file: TextIO) -> None:
         exam = EXAMS.get(row["exam"])
         lines = summary.lines(exam.definitions, exam.display.headline, row["features"], row["missing"]) if exam else []
         notes = [f"Missing: {titles} ({reason})." for reason, titles in summary.absences(lines).items()]
-        cells = [(line.title, *line.cells, line.unit) for line in lines]
-        _study(file, row, ("", "Right", "Left", ""), cells, notes)
+        cells = [(line.title, *line.cells, line.unit) for line in lines if line.sided]
+        whole = [f"{line.title}: {line.cells[0]} {line.unit}".strip() for line in lines if not line.sided]
+        _study(file, row, ("", "Right", "Left", ""), cells, notes, whole)
 
 
 def predictions(rows: Iterable[Row], file: TextIO) -> None:
@@ -49,14 +50,23 @@ def comparisons(rows: Iterable[Row], file: TextIO) -> None:
         values = {name: (change["baseline"], change["captopril"]) for name, change in criteria.items()}
         remarks = {name: change["criterion"] or "" for name, change in criteria.items()}
         for trend in () if criteria else row["trends"]:
-            values[trend["feature"]], remarks[trend["feature"]] = trend["values"], "changed" * bool(trend["changed"])
+            values[trend["feature"]], remarks[trend["feature"]] = (
+                trend["values"],
+                "changed" * (bool(trend["changed"]) or any(trend["steps_changed"])),
+            )
         defined = EXAMS[row["exam"]].definitions if values else {}
         cells = [
             (defined[k].sided_title, *map(defined[k].shown, v), defined[k].unit, remarks[k]) for k, v in values.items()
         ]
         heads = ("Baseline", "Captopril") if criteria else map(printable, row["studies"])
         probability = f"Probability of renovascular hypertension: {row['probability'] or 'not judged'}."
-        _study(file, row, ("", *heads, "", ""), cells, [f"{probability} {row['reason']}"] if row["reason"] else [])
+        _study(
+            file,
+            row,
+            ("", *heads, "", ""),
+            cells,
+            [f"{probability} {row['reason']}"] if row["reason"] else row["findings"],
+        )
 
 
 def images(rows: Iterable[Row], file: TextIO) -> None:
@@ -85,13 +95,23 @@ def _console(file: TextIO) -> Console:
     return Console(file=file, highlight=False, width=None if file.isatty() else 120)
 
 
-def _study(file: TextIO, row: Row, heads: Sequence[str], cells: Sequence[Sequence[str]], notes: Sequence[str]) -> None:
+def _study(
+    file: TextIO,
+    row: Row,
+    heads: Sequence[str],
+    cells: Sequence[Sequence[str]],
+    notes: Sequence[str],
+    whole: Sequence[str] = (),
+) -> None:
+    """`whole` has the values of the whole study, which stand above the table."""
     console = _console(file)
     console.print(Text.assemble((printable(row["study"]), "bold"), "  ", (row["status"], STYLES[row["status"]])))
     if row["error"]:
         console.print(Text(printable(row["error"]), "red"))
     for flag in row["flags"]:
         console.print(Text(printable(f"{'!' if flag['review'] else '-'} {flag['message']}"), "yellow" * flag["review"]))
+    for value in whole:
+        console.print(Text(printable(f" {value}")))
     if cells:
         table = Table(
             *(Column(Text(head)) for head in heads), box=box.SIMPLE_HEAD, show_header=bool(heads), show_edge=False

@@ -5,6 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+from scinti.core.errors import CallError
+
 from .core.errors import AnalysisError, InputError, ScintiError
 from .core.flags import Flag
 from .core.result import Result
@@ -284,9 +286,9 @@ def inspect(
 
 
 def compare(
-    baseline: AnyStudy,
+    *studies: AnyStudy,
+    baseline: AnyStudy | None = None,
     captopril: AnyStudy | None = None,
-    *later: AnyStudy,
     report: AnyPath | None = None,
     dicom_out: AnyPath | None = None,
     force: bool = False,
@@ -296,9 +298,11 @@ def compare(
 
     Parameters
     ----------
-    baseline, captopril, *later
+    *studies
         One study each: its images, curves or features as a path, a `Study` or a `Result`. They are put in order by
         date. Alone, the first is a folder that holds them.
+    baseline, captopril
+        Two renograms, in place of `studies`. Naming them so says that the second followed captopril.
     report, dicom_out
         Folders for the HTML page and the DICOM result screen.
     force, **options
@@ -308,16 +312,16 @@ def compare(
     -------
     Comparison
         Each key feature's change, and whether it exceeds the method's scatter. For a baseline renogram and one after
-        captopril, also the probability of renovascular hypertension by the consensus criteria [1].
-
-    References
-    ----------
-    [1] Taylor A, Nally J, Aurell M, et al. J Nucl Med 1996; 37:1876–1882.
+        captopril, also the probability of renovascular hypertension, by the criteria in docs/follow-up.md.
     """
     given = [
-        Path(each) if isinstance(each, PathLike) else each for each in (baseline, captopril, *later) if each is not None
+        Path(each) if isinstance(each, PathLike) else each
+        for each in (baseline, *studies, captopril)
+        if each is not None
     ]
-    work = Comparisons.of(given, Options.of(**options))
+    if not given:
+        raise CallError("give the studies to compare")
+    work = Comparisons.of(given, Options.of(**options), roles=captopril is not None)
     if len(work.groups) > 1:
         raise InputError(f"there are {len(work.groups)} comparisons to make; give one patient's studies of one kind")
     writer, folders = Writer(force=force), [Path(each) if each else None for each in (report, dicom_out)]

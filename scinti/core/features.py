@@ -25,6 +25,8 @@ class Feature:
     title: str  # For a table row, without the side.
     meaning: str  # The formula, in a sentence.
     decimals: int | None = None  # To show, where the unit's usual number would be too many.
+    digits: int | None = None  # Significant digits to show instead, where the user chooses the unit.
+    words: tuple[str, ...] = ()  # What to show for the values 0, 1 and so on, where it is an answer or a grade.
     code: Code | None = None  # DICOM's, where it has one. Otherwise the name is the code, in our own scheme.
     site: Code | None = None  # Where it is a part of the organ.
     ceiling: float | None = None  # This value stands for "not within the study", and is no measurement.
@@ -46,7 +48,11 @@ class Feature:
         """No more digits than the measurement bears."""
         if value is None:
             return ABSENT
+        if self.words and not extra and value in range(len(self.words)):
+            return self.words[int(value)]
         decimals = _DECIMALS.get(self.unit, 2) if self.decimals is None else self.decimals
+        if self.digits and value:
+            decimals = max(self.digits - 1 - math.floor(math.log10(abs(value))), 0)
         return f"{value:z.{(0 if abs(value) >= 100 else decimals) + extra}f}"
 
     def shown_change(self, change: float | None) -> str:

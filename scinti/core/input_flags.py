@@ -7,7 +7,10 @@ _DISPUTE = "{file} is {value} by its {source}, but not by its {doubt}. A manifes
 
 class InputFlag(FlagTable):
     STUDIES_JOINED = NOTE, "These images were filed as separate studies, but show one examination of one patient."
-    PATIENTS_DIFFER = REVIEW, "The files that were joined or compared have different patient IDs."
+    PATIENTS_DIFFER = (
+        REVIEW,
+        "The files that were joined or compared have different patient IDs, or one ID and two people.",
+    )
     UNREADABLE_NEIGHBOUR = (
         REVIEW,
         "The study lacks an image, and a broken file lies beside it.",

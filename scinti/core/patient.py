@@ -13,7 +13,7 @@ _PLACEHOLDER = re.compile(
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Patient:
-    """Only for grouping and the key file, and for depth correction on request."""
+    """It serves grouping and the key file. Height, weight and age also serve the kidneys' depth and length."""
 
     id: str = ""
     name: str = ""
@@ -48,6 +48,15 @@ class Patient:
     def contradicts(self, other: "Patient") -> bool:
         """A blank contradicts nothing."""
         return any(a and b and a != b for a, b in zip(self.identity, other.identity, strict=True))
+
+    def is_same_person(self, other: "Patient") -> bool:
+        """For studies that lie years apart, between which a surname may change."""
+        (my_id, my_name, my_birth, my_issuer), (its_id, its_name, its_birth, its_issuer) = self.identity, other.identity
+        if my_id != its_id or (my_issuer and its_issuer and my_issuer != its_issuer):
+            return False
+        if my_birth and its_birth:
+            return my_birth == its_birth
+        return not (my_name and its_name) or bool(set(my_name.split()) & set(its_name.split()))
 
     @property
     def known(self) -> bool:

@@ -1,6 +1,7 @@
 """What the images cannot tell. A setting is declared once, and gives an option, a manifest column and a keyword."""
 
-from dataclasses import dataclass, field, fields
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 from .errors import InputError
@@ -55,6 +56,10 @@ class ExamSettings:
     def given(self) -> dict[str, Any]:
         return {f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not f.default}
 
-    def completed(self, patient: Patient) -> Self:
-        """With what a header can add."""
-        return self
+    def completed(self, patient: Patient, *groups: tuple[str, ...]) -> Self:
+        """With each group of the header's values, unless no patient could have them. The user's own come first."""
+        settings = self
+        for names in groups:
+            with suppress(InputError):
+                settings = replace(settings, **{n: getattr(patient, n) for n in names if getattr(self, n) is None})
+        return settings

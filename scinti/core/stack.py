@@ -42,6 +42,7 @@ class Stack:
     place: int = 0  # Among the stacks of its file.
     frames: range | tuple[int, ...] = range(1)  # Where its frames lie in the file, in order of time.
     dynamic: bool = False
+    whole_body: bool = False
     phases: tuple[Phase, ...] = ()  # Empty if the times are not recorded.
     offset_s: float = 0.0  # Of the first frame within its series, where that is split over files.
     pixel_mm: tuple[float, float] | None = None

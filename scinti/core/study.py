@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from .errors import InputError
 from .flags import Flag
+from .patient import Patient
 from .settings import ExamSettings
 from .text import one_of
 
@@ -23,6 +24,7 @@ Labels = NDArray[np.uint8]
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
 PIXEL_RANGE_MM = (0.1, 20.0)  # Wider than any camera's; outside it the unit is wrong.
+SWEEP_ASPECT = 1.9  # No camera's field is this many times as long as it is wide, unless the camera moves.
 CLOCK_TOLERANCE_S = 0.01  # Headers round times to the millisecond.
 
 
@@ -139,6 +141,8 @@ class Acquisition:
     view_assumed, layout_assumed
         Whether nothing recorded the view, and whether the matrix may be mirrored or upside down. The anatomy must then
         confirm them.
+    whole_body
+        Whether the camera swept along the body. An image that is about twice as long as it is wide always counts so.
     """
 
     counts: NDArray[np.float32]
@@ -152,6 +156,7 @@ class Acquisition:
     decay_corrected: bool = False
     view_assumed: bool = False
     layout_assumed: bool = False
+    whole_body: bool = False
 
     def __post_init__(self) -> None:
         counts = _checked_counts(self.counts)
@@ -166,6 +171,8 @@ class Acquisition:
             duration_s=duration_s,
             nuclide=self.nuclide and one_of(Nuclide, self.nuclide, "nuclide"),
         )
+        height, width = np.multiply(counts.shape[1:], self.pixel_mm or 1)
+        _set(self, whole_body=bool(self.whole_body or height >= SWEEP_ASPECT * width))
 
 
 @dataclass(frozen=True)
@@ -192,6 +199,8 @@ class Study:
         Such as a drug, as the headers record them.
     flags
         What reading the files raised. They are passed on to the result.
+    patient
+        The height, weight and age that the headers record. They stand in for settings that are not given.
     """
 
     acquisitions: tuple[Acquisition, ...]
@@ -199,6 +208,7 @@ class Study:
     settings: ExamSettings = field(default_factory=ExamSettings)
     events: tuple[Event, ...] = ()
     flags: tuple[Flag, ...] = ()
+    patient: Patient = field(default_factory=Patient)
 
     def __post_init__(self) -> None:
         _set(self, acquisitions=tuple(self.acquisitions))
@@ -206,16 +216,16 @@ class Study:
             raise InputError("a study needs at least one acquisition, and all of the same examination")
         for first, second in combinations(self.acquisitions, 2):
             untimed = None in (first.began_s, second.began_s) or first.began_s == second.began_s
-            if untimed and (first.view, first.tracer) == (second.view, second.tracer):
+            if untimed and len({(each.view, each.tracer, each.whole_body) for each in (first, second)}) == 1:
                 raise InputError(
                     f"the study has more than one {first.view} {first.tracer} image, and no times to tell them apart; "
                     "keep one, or part them in a manifest"
                 )
 
     def find_all(self, view: View, tracer: Tracer | None = None) -> list[Acquisition]:
-        """In order of time."""
+        """In order of time, but with any image of the whole body last."""
         found = (each for each in self.acquisitions if each.view == view and tracer in (None, each.tracer))
-        return sorted(found, key=lambda each: each.began_s or 0.0)
+        return sorted(found, key=lambda each: (each.whole_body, each.began_s or 0.0))
 
     def event(self, name: str) -> Event | None:
         return next((event for event in self.events if event.name == name), None)

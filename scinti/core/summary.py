@@ -15,6 +15,11 @@ class Line:
     cells: tuple[str, str]  # Right, then left. A feature of the whole study fills the first alone.
     reasons: tuple[str, ...]  # Of what is missing.
 
+    @property
+    def sided(self) -> bool:
+        """A line that is not must stand under no side's heading."""
+        return bool(self.cells[1])
+
 
 def lines(
     defined: Mapping[str, Feature], names: Iterable[str], values: Mapping[str, float | None], missing: Mapping[str, str]

@@ -37,7 +37,7 @@ def recipe_of(model: Model, label: str | None = None) -> Recipe:
     card = model.card
     own = RECIPES.get(card.recipe) or Recipe.custom(label or card.target, model.inputs, _ANY)
     net = replace(own.main[0], target=own.target, inputs=model.inputs, segmental_only=False)
-    return replace(own, main=(net,), others=(), unsided=None)
+    return replace(own, main=(net,), others=(), unsided=None, optional=())
 
 
 def rules_of(model: Model) -> Rules:

@@ -88,6 +88,7 @@ class Bundle:
     names: Sequence[str]
     suited: Callable[[Result], str]  # The default for a study.
     declines: Callable[[Result], str | None] = lambda _: None  # Why none of them is meant for a study.
+    no_default: Callable[[Result], str | None] = lambda _: None  # Why none is applied to it unless it is asked for.
     cases: int  # To simulate for their training.
 
 

@@ -4,9 +4,11 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from enum import Enum, auto
 from itertools import pairwise
 from typing import Any
 
+from scinti.core.features import Feature
 from scinti.core.flags import NOTE, REVIEW, Flag, FlagTable
 from scinti.core.result import Analysis, Result, Status, status_of
 from scinti.core.study import Side
@@ -35,6 +37,14 @@ class FollowUpFlag(FlagTable):
     PATIENT_UNCONFIRMED = REVIEW, "No patient ID links these studies; only their folder does."
 
 
+class Told(Enum):
+    """What the user has said of the studies that are compared."""
+
+    NOTHING = auto()  # They were found in a folder.
+    STUDIES = auto()  # The user named each of them.
+    ROLES = auto()  # The user also said which is the baseline, and which followed the drug.
+
+
 @dataclass(frozen=True)
 class Scatter:
     """A feature's standard error between repeat scans. `benchmarks/repeats.py` checks it."""
@@ -54,6 +64,7 @@ class Member:
     study_words: str = ""
     name_words: str = ""
     began: datetime | None = None
+    events: tuple[str, ...] = ()  # The names of those that its headers record.
 
     @property
     def words(self) -> Sequence[str]:
@@ -68,6 +79,7 @@ class Trend:
     feature: str
     values: tuple[float | None, ...]
     limits: tuple[float | None, ...]  # For the step to each value from the one before.
+    steps_changed: tuple[bool | None, ...]  # Whether that step exceeds its limit.
     change: float | None
     limit: float | None
     changed: bool | None
@@ -81,6 +93,7 @@ class Comparison:
     studies: tuple[str, ...]
     days: tuple[float | None, ...] = ()  # Since the first study.
     trends: tuple[Trend, ...] = ()
+    findings: tuple[str, ...] = ()  # A sentence for each step between studies, the latest first.
     flags: tuple[Flag, ...] = ()
     error: str | None = None
     baseline: str | None = None
@@ -111,8 +124,15 @@ class Comparison:
             "exam": self.exam,
             "studies": list(self.studies),
             "days": list(self.days),
+            "findings": list(self.findings),
             "trends": [
-                asdict(trend) | {"values": list(trend.values), "limits": list(trend.limits)} for trend in self.trends
+                asdict(trend)
+                | {
+                    "values": list(trend.values),
+                    "limits": list(trend.limits),
+                    "steps_changed": list(trend.steps_changed),
+                }
+                for trend in self.trends
             ],
         }
 
@@ -123,9 +143,9 @@ class Pairing:
 
     roles: tuple[str, str]  # The headings of a table of pairs.
     is_only_role: Callable[[str], bool]  # Whether a file or folder is named as every patient's would be.
-    # The verdict, and the studies in the order of their roles; None if they cannot be such a pair. The third argument
-    # says whether the user named these two.
-    judge: Callable[[Member, Member, bool], tuple[Comparison, list[Member]] | None]
+    # The verdict, and the studies in the order of their roles. It is None if they are not known to be such a pair.
+    judge: Callable[[Member, Member, Told], tuple[Comparison, list[Member]] | None]
+    unjudged: Callable[[Member, Member], list[Flag]]  # What to say then, if the user named the two.
     columns: Sequence[str]  # Of a verdict, in a table.
 
 
@@ -161,6 +181,30 @@ class FollowUp:
                 yield FollowUpFlag.PROTOCOLS_DIFFER(code=code)
 
 
+def findings_of(trends: Sequence[Trend], defined: Mapping[str, Feature]) -> tuple[str, ...]:
+    """What changed at each step, the latest first; and then what changed only over all the steps together."""
+    count = max((len(trend.values) for trend in trends), default=0)
+
+    def change(trend: Trend, *values: float | None) -> str:
+        feature, known = defined[trend.feature], [value for value in values if value is not None]
+        before, after = map(feature.shown, known[-2:])
+        return f"{feature.sided_title} from {before} to {after} {feature.unit}".strip()
+
+    sentences = []
+    for later in reversed(range(1, count)):
+        changes = [change(trend, *trend.values[: later + 1]) for trend in trends if trend.steps_changed[later]]
+        step = f"from study {later} to study {later + 1}" if count > 2 else ""
+        sentences.append(
+            f"Changed{f' {step}' * bool(step)}: {'; '.join(changes)}."
+            if changes
+            else f"Nothing has changed{f' {step}' * bool(step)} by more than the method's scatter."
+        )
+    gradual = [trend for trend in trends if trend.changed and not any(trend.steps_changed)]
+    ends = [[value for value in trend.values if value is not None] for trend in gradual]
+    changes = [change(trend, known[0], known[-1]) for trend, known in zip(gradual, ends, strict=True)]
+    return (*sentences, *[f"Changed gradually, over all {count} studies: {'; '.join(changes)}."] * bool(changes))
+
+
 def same_study(one: Result, other: Result) -> bool:
     hashes = [set(filter(None, result.provenance.get("hashes", ()))) for result in (one, other)]
     if one == other or (hashes[0] and hashes[0] == hashes[1]):
@@ -187,6 +231,9 @@ def _trend(feature: str, values: Sequence[float | None], sds: Sequence[float]) -
         feature=feature,
         values=tuple(values),
         limits=tuple(map(steps.get, range(len(values)))),
+        steps_changed=tuple(
+            map({b: abs(known[b] - known[a]) > steps[b] for a, b in pairwise(known)}.get, range(len(values)))
+        ),
         change=change,
         limit=limit(first, last) if steps else None,
         changed=None if change is None else abs(change) > limit(first, last),

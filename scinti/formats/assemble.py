@@ -17,6 +17,7 @@ from scinti.core.flags import Flag
 from scinti.core.hints import FLIP_AXES, Hints
 from scinti.core.input_flags import InputFlag
 from scinti.core.item import Item
+from scinti.core.patient import Patient
 from scinti.core.plan import CLOCK_STEP_S, Plan, gap_s
 from scinti.core.study import Acquisition, Floats, Study, Tracer, View
 from scinti.core.text import one_of
@@ -49,8 +50,16 @@ def assemble(plan: Plan) -> Study:
                 raise InputError(cause) from None
             empty.append(InputFlag.LEFT_ASIDE(images=cause))
     flags = tuple(dict.fromkeys((*plan.flags, *empty, *_flags(plan), *_saturated(acquisitions))))
-    settings = plan.settings.completed(plan.items[0].stack.patient)
-    return Study(acquisitions=tuple(acquisitions), name=plan.name, settings=settings, events=plan.events, flags=flags)
+    who = plan.items[0].stack.patient
+    build = Patient(height_cm=who.height_cm, weight_kg=who.weight_kg, age_years=who.age_years)
+    return Study(
+        acquisitions=tuple(acquisitions),
+        name=plan.name,
+        settings=plan.settings,
+        events=plan.events,
+        flags=flags,
+        patient=build,
+    )
 
 
 def frames_of(item: Item, options: Hints, files: dict[Path, NDArray[Any]]) -> NDArray[Any]:
@@ -90,6 +99,7 @@ def _acquisition(
         decay_corrected=all(item.stack.decay_corrected for item in chain),
         view_assumed=first.view.source == BY_ANATOMY,
         layout_assumed=any(item.stack.layout_assumed for item in chain),
+        whole_body=first.stack.whole_body,
     )
 
 

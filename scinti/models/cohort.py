@@ -89,6 +89,9 @@ def usable(
 ) -> Cohort:
     """The usable studies among `results`, which `truth` describes in the same order."""
     recipe, adapted = _adapted(recipe, truth)
+    if lacking := [name for name in recipe.optional if all(r.features.get(name) is None for r in results)]:
+        recipe = recipe.without(lacking)
+        adapted.append(f"No study has these inputs, so the networks are trained without them: {listed(lacking, 10)}.")
     outcomes = truth.outcomes[recipe.target]
     unusable = [_why_unusable(result, recipe) for result in results]
     values = np.full((len(results), len(recipe.inputs)), np.nan)

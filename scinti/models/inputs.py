@@ -8,6 +8,7 @@ import numpy as np
 
 from scinti.core.errors import InputError
 from scinti.core.features import Feature
+from scinti.core.flags import Flag
 from scinti.core.result import Result
 from scinti.core.study import Floats, Mask
 
@@ -27,6 +28,7 @@ class Rules:
     completed: Callable[[Values, Sequence[str]], Values] = lambda values, _: values
     # What decides whether a model's population includes a study, each with its words.
     traits: Callable[[Result], Mapping[str, str]] = lambda _: {}
+    doubts: Callable[[Result], Iterable[Flag]] = lambda _: ()  # Why no likelihood can be trusted for a study.
 
     @classmethod
     def of_all(cls, each: Sequence["Rules"]) -> "Rules":

@@ -136,7 +136,7 @@ def _applied(prediction: Prediction, result: Result, model: Model, rules: Rules)
                 raise
     # The other side's likelihood is shown too, so its doubts are.
     flags = [*result.flags, *_population_flags(result, model, rules), *(f for a in answers.values() for f in a.flags)]
-    flags += [ModelFlag.SEEN_IN_TRAINING()] * model.has_seen(result)
+    flags += [*rules.doubts(result), *[ModelFlag.SEEN_IN_TRAINING()] * model.has_seen(result)]
     top = max((answers[target] for target in needed), key=lambda answer: answer.likelihood_pct)
     right, left = (answers.get(f"{side}_{card.target}") for side in Side)
     return replace(

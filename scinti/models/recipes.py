@@ -1,6 +1,6 @@
 """An experiment, as data: which networks are trained on what, and whose answer is the likelihood."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -46,6 +46,7 @@ class Recipe:
     grading: "Grading | None" = None  # Where the side, size and age of a lesion count.
     grading_columns: tuple[str, ...] = ()  # That it reads, each also after `right_` and `left_`.
     usual_trait: str | None = None  # Presumed of a cohort that records none.
+    optional: tuple[str, ...] = ()  # Inputs that it does without, if no study has them. The labels may hold them.
     unfit: Callable[[Result], str | None] = lambda _: None  # Why a study must not train it.
 
     @classmethod
@@ -62,6 +63,12 @@ class Recipe:
     @property
     def inputs(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for net in self.nets for name in net.inputs))
+
+    def without(self, absent: Collection[str]) -> "Recipe":
+        def fewer(net: Net) -> Net:
+            return replace(net, inputs=tuple(name for name in net.inputs if name not in absent))
+
+        return replace(self, main=tuple(map(fewer, self.main)), others=tuple(map(fewer, self.others)))
 
     def resized(self, hidden: int) -> "Recipe":
         """With so many hidden units in the main networks."""

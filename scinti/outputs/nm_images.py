@@ -87,7 +87,12 @@ def to_dataset(heads: Sequence[Acquisition], study: Study, series: int = 1) -> D
         Manufacturer="scinti simulator",
         BodyPartExamined=exam.body_part,
         SeriesDescription=f"Simulated {description}",
-        ImageType=["ORIGINAL", "PRIMARY", "DYNAMIC" if frames > 1 else "STATIC", "EMISSION"],
+        ImageType=[
+            "ORIGINAL",
+            "PRIMARY",
+            "DYNAMIC" if frames > 1 else "WHOLE BODY" if first.whole_body else "STATIC",
+            "EMISSION",
+        ],
         CountsAccumulated=int(counts.sum(dtype=float)),
         SamplesPerPixel=1,
         PhotometricInterpretation="MONOCHROME2",

@@ -68,6 +68,7 @@ def read_cohort(
     else:
         recipe = recipe_or_name
         inputs = [name for name in recipe.inputs if name in rows and recipe.name == CUSTOM]
+    inputs += [name for name in recipe.inputs if name in rows and name in recipe.optional]
     readable = recipe.rules.columns(recipe.inputs)
     if not any(name in table for name in readable):
         raise InputError(

@@ -1,11 +1,17 @@
 """Comparing a patient's studies, and writing what shows it."""
 
+import hashlib
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import permutations
+from itertools import combinations, permutations
 from pathlib import Path
 from typing import Any, Self
+
+import pydicom
+from pydicom.errors import InvalidDicomError
 
 from scinti.core.clues import Rank
 from scinti.core.errors import CallError, InputError
@@ -16,7 +22,7 @@ from scinti.core.result import Status
 from scinti.core.stack import Stack
 from scinti.core.text import listed, plain
 from scinti.exams import EXAMS
-from scinti.exams.follow_up import Comparison, FollowUpFlag, Member
+from scinti.exams.follow_up import Comparison, FollowUpFlag, Member, Told, findings_of
 from scinti.formats.writer import Writer, file_name
 from scinti.outputs.findings import Findings
 from scinti.outputs.names import INDEX, page_name
@@ -48,15 +54,22 @@ class Comparisons:
     groups: Sequence[Sequence[AnyStudy | Task]]
     finder: Finder
     inputs: Sequence[Path]
+    told: Told
 
     @classmethod
-    def of(cls, sources: Sequence[Any], options: Options, studies: Path | None = None) -> Self:
-        """From two or more studies; or from one folder of patients, or one table of pairs."""
+    def of(cls, sources: Sequence[Any], options: Options, studies: Path | None = None, *, roles: bool = False) -> Self:
+        """From two or more studies; or from one folder of patients, or one table of pairs.
+
+        With `roles`, the user says that the two studies are a pair in that order. A table of pairs says so too.
+        """
         first = Path(sources[0]) if isinstance(sources[0], str | Path) and len(sources) == 1 else None
         if studies and not (first and first.is_file()):
             raise CallError("--studies is for a table of pairs; leave it out, or give such a table alone")
         if len(sources) == 1 and not first:
             raise CallError("give two or more studies, a folder that holds them, or a table of pairs")
+        if roles and len(sources) != len(ROLES) and not (first and first.is_file()):
+            raise CallError(f"--{ROLES[1]} needs two studies: the {ROLES[0]}, and then the one after {ROLES[1]}")
+        told = Told.NOTHING if first and first.is_dir() else Told.ROLES if first or roles else Told.STUDIES
         groups: Sequence[Sequence[Any]] = [sources]
         if first:
             groups = finder.by_patient(first, options) if first.is_dir() else finder.read(first, by_name=bool(studies))
@@ -73,7 +86,7 @@ class Comparisons:
             )
         ]
         inputs = [*paths, *found.inputs, *(Path(p) for p in (first, studies, options.manifest) if p)]
-        return cls(groups, found, [*inputs, *(options.work.own_files if options.work else ())])
+        return cls(groups, found, [*inputs, *(options.work.own_files if options.work else ())], told)
 
     def check(self, writer: Writer, report: Path | None, dicom_out: Path | None) -> None:
         """Refuse, before the work starts, to replace any file of the user's. The order of studies is not yet known."""
@@ -89,12 +102,13 @@ class Comparisons:
     def results(self, writer: Writer, report: Path | None, dicom_out: Path | None) -> Iterator[Comparison]:
         entries = []
         for group in self.groups:
-            comparison, found = compare(list(map(self.finder.find, group)), chosen=not isinstance(group[0], Task))
-            stem = _stem(comparison)
+            comparison, found = compare(list(map(self.finder.find, group)), self.told)
+            identity = _identity(found)
+            stem = _own_stem(_stem(comparison), identity, found, report, dicom_out)
             if report or dicom_out:
                 from scinti.outputs.report import follow_up
             if report:
-                writer.write(report / page_name(stem), follow_up.page(comparison, found))
+                writer.write(report / page_name(stem), follow_up.page(comparison, found, identity))
                 entries.append(follow_up.entry(comparison, found, stem))
             if dicom_out and (screen := follow_up.screen(comparison, found)):
                 writer.write(_screen(dicom_out, stem), screen)
@@ -107,17 +121,18 @@ class Comparisons:
             update_index(report, entries, writer)
 
 
-def compare(found: Sequence[Findings], *, chosen: bool = True) -> tuple[Comparison, list[Findings]]:
-    """The comparison, and the studies in its order. `chosen` says whether the user named each of them."""
+def compare(found: Sequence[Findings], told: Told = Told.STUDIES) -> tuple[Comparison, list[Findings]]:
+    """The comparison, and the studies in its order."""
     found = list(map(_for_comparing, found))
     members = {id(member): (member, each) for each in found for member in [_member(each)]}
-    ordered, flags = [member for member, _ in members.values()], list(_patient_flags(found, chosen))
+    ordered, flags = [member for member, _ in members.values()], list(_patient_flags(found, told))
     kinds = dict.fromkeys(_exam_of(each) for each in found if not each.result.error)
     exam = EXAMS.get(str(next(iter(kinds), None)))
-    pairing = exam.follow_up.pairing if exam else PAIRING
-    if judged := pairing and len(ordered) == 2 and pairing.judge(ordered[0], ordered[1], chosen):
+    pairing = exam.follow_up.pairing if exam and told is not Told.ROLES else PAIRING
+    if judged := pairing and len(ordered) == 2 and pairing.judge(ordered[0], ordered[1], told):
         comparison, ordered = judged
     else:
+        flags += pairing.unjudged(*ordered) if exam and pairing and len(ordered) == 2 and told is Told.STUDIES else []
         if all(member.began for member in ordered):
             ordered.sort(key=lambda member: member.began or datetime.min)
         else:
@@ -133,12 +148,14 @@ def compare(found: Sequence[Findings], *, chosen: bool = True) -> tuple[Comparis
         )
     if exam and not comparison.error:
         results, start = [member.result for member in ordered], ordered[0].began
+        trends = exam.follow_up.trends(results)
         comparison = replace(
             comparison,
+            findings=findings_of(trends, exam.definitions),
             days=tuple(
                 round((m.began - start).total_seconds() / 86_400, 2) if start and m.began else None for m in ordered
             ),
-            trends=exam.follow_up.trends(results),
+            trends=trends,
             flags=(*flags, *exam.follow_up.doubts(results), *comparison.flags),
         )
     return comparison, [members[id(member)][1] for member in ordered]
@@ -170,6 +187,22 @@ def _stem(comparison: Comparison) -> str:
     return comparison.name.replace("/", "-")
 
 
+def _identity(found: Sequence[Findings]) -> str:
+    """A checksum of the first study's images, which a later comparison of the same patient shares."""
+    return hashlib.sha256(repr(found[0].result.provenance.get("hashes")).encode()).hexdigest()[:8]
+
+
+def _own_stem(stem: str, identity: str, found: Sequence[Findings], report: Path | None, screens: Path | None) -> str:
+    """The stem, with the identity added if another patient's studies of the same names are already filed under it."""
+    page, screen = report and report / page_name(stem), screens and _screen(screens, stem)
+    marked = re.search(rb'data-studies="(\w+)"', page.read_bytes()) if page and page.is_file() else None
+    taken = marked and marked[1].decode() != identity
+    if screen and screen.is_file() and (originals := [each.original.study_uid for each in found if each.original]):
+        with suppress(InvalidDicomError):
+            taken = taken or pydicom.dcmread(screen, stop_before_pixels=True).get("StudyInstanceUID") not in originals
+    return f"{stem} ({identity})" if taken else stem
+
+
 def _screen(folder: Path, stem: str) -> Path:
     return folder / f"{file_name(stem)}-results.dcm"
 
@@ -182,11 +215,11 @@ def _stacks(found: Findings) -> list[Stack]:
     return [item.stack for item in found.source.used or found.source.items] if isinstance(found.source, Plan) else []
 
 
-def _patient_flags(found: Sequence[Findings], chosen: bool) -> Iterator[Flag]:
-    ids = {stack.patient.id for each in found for stack in _stacks(each)[:1] if stack.patient.known}
-    if len(ids) > 1:
+def _patient_flags(found: Sequence[Findings], told: Told) -> Iterator[Flag]:
+    patients = [stack.patient for each in found for stack in _stacks(each)[:1] if stack.patient.known]
+    if not all(one.is_same_person(other) for one, other in combinations(patients, 2)):
         yield InputFlag.PATIENTS_DIFFER()
-    elif not (ids or chosen):
+    elif not patients and told is Told.NOTHING:
         yield FollowUpFlag.PATIENT_UNCONFIRMED()
 
 
@@ -203,4 +236,5 @@ def _member(found: Findings) -> Member:
         study_words=described(Rank.STUDY),
         name_words=plain(found.result.study),
         began=next(filter(None, times), None),
+        events=tuple(event.name for event in found.study.events) if found.study else (),
     )

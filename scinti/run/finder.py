@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from scinti.core.errors import InputError
+from scinti.core.patient import Patient
 from scinti.core.plan import Plan, grouped
 from scinti.core.result import Result, Status
 from scinti.core.stack import stem
@@ -38,11 +39,18 @@ class Finder:
 def by_patient(path: Path, options: Options) -> list[list[Task]]:
     """Each patient's studies of each examination. Without a true ID, those that share a folder count as one's."""
 
+    people: dict[str, list[Patient]] = {}  # By ID.
+
     def whose(task: Task) -> object:
         item = plan_of(task).items[0]
         patient = item.stack.patient
         folder = item.home if item.home == item.root else item.home.parent
-        return plan_of(task).exam, patient.key if patient.known else folder
+        if not patient.known:
+            return plan_of(task).exam, folder
+        namesakes = people.setdefault(patient.identity[0], [])
+        if not (same := next((each for each in namesakes if each.is_same_person(patient)), None)):
+            namesakes.append(same := patient)
+        return plan_of(task).exam, same
 
     def is_rejected(task: Task) -> bool:
         return bool(task.record and task.record.standing and task.record.standing.decision == Status.REJECTED)

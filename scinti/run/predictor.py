@@ -77,6 +77,8 @@ class Predictor:
             return replace(blank, error=result.error or error)
         if exam and not result.error and (not self.model or _is_bundled(self.model)):
             why = exam.bundle.declines(result) if exam.bundle else f"no bundled model applies to a {exam.title}"
+            if exam.bundle and not self.model:
+                why = why or exam.bundle.no_default(result)
             if why:
                 return replace(blank, flags=(*result.flags, ModelFlag.NO_LIKELIHOOD(why=why)))
         model = self.model or _bundled(exam.bundle.suited(result))  # type: ignore[union-attr]

@@ -1,4 +1,4 @@
-"""The static cortical scan of the kidneys: outlines, relative function and sizes. It makes no claim about scars."""
+"""The static cortical scan of the kidneys: outlines, relative function, cortical defects and sizes."""
 
 from scinti.core.study import View
 from scinti.exams.exam import Display, Exam, Region
@@ -9,11 +9,12 @@ from .analysis import DmsaAnalysis, analyse
 from .features import FEATURES, THIRDS
 from .flags import DmsaFlag
 from .plan import plan
+from .settings import DmsaSettings
 from .show import pictures
 from .simulate import random_case
 from .tracers import WORDS, DmsaTracer
 
-_SIZES = ("length_mm", "area_cm2", *(f"{third}_third_pct" for third in THIRDS))
+_SIZES = ("length_mm", "expected_length_mm?", "area_cm2", *(f"{third}_third_pct" for third in THIRDS))
 
 EXAM: Exam[DmsaAnalysis] = Exam(
     name="dmsa",
@@ -25,19 +26,28 @@ EXAM: Exam[DmsaAnalysis] = Exam(
     words=WORDS,
     dynamic=False,
     plan=plan,
+    settings=DmsaSettings,
     features=FEATURES,
     flags=DmsaFlag,
     regions=[Region(name="kidneys", view=View.POSTERIOR)],
     analyse=analyse,
     rests_on=lambda result: "posterior only" * any(flag.code == DmsaFlag.POSTERIOR_ONLY.code for flag in result.flags),
     display=Display(
-        headline=("function_pct", *_SIZES),
-        tables={"Function": ("function_pct", "posterior_function_pct", "background_ratio"), "Size and shape": _SIZES},
-        index={"function_pct": "Function", "length_mm": "Length"},
+        headline=("function_pct", "cortical_defect_pct", *_SIZES),
+        tables={
+            "Function": ("function_pct", "cortical_defect_pct", "posterior_function_pct", "background_ratio"),
+            "Size and shape": _SIZES,
+        },
+        index={"function_pct": "Function", "cortical_defect_pct": "Defects", "length_mm": "Length"},
         pictures=pictures,
     ),
     follow_up=FollowUp(
-        scatter={"function_pct": Scatter(1.2), "length_mm": Scatter(2.0, 0.02), "area_cm2": Scatter(0.5, 0.04)},
+        scatter={
+            "function_pct": Scatter(1.2),
+            "cortical_defect_pct": Scatter(1.5, 0.15),
+            "length_mm": Scatter(2.0, 0.02),
+            "area_cm2": Scatter(0.5, 0.04),
+        },
         methods=(DmsaFlag.POSTERIOR_ONLY.code,),
     ),
     simulate=random_case,

@@ -11,35 +11,36 @@ from scinti.core.study import Acquisition, Labels, Mask, Side, Study, View
 from .check import check_kidneys
 from .find import find_regions
 from .measure import measure_kidneys
+from .measure.defects import Cortex
+from .settings import DmsaSettings
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class DmsaAnalysis(Analysis):
-    """`rois` has `kidneys`, on the posterior image."""
+    """`rois` has `kidneys`, on the posterior image. So do `rings` and `cortices`."""
 
     images: Mapping[View, Acquisition]
     rings: Labels
+    cortices: Mapping[Side, Cortex]
     anterior: Roi | None  # The outlines where they were counted from the front, on the posterior's pixel size.
 
 
 def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> DmsaAnalysis:
     """Outline and measure the kidneys. A label map in `rois` replaces the automatic outlines."""
     found = find_regions(study, rois or {})
-    measured = measure_kidneys(found)
-    flags = check_kidneys(study, found, measured, drawn_by_user=bool(rois))
-
-    pixel_mm, right = found.images[View.POSTERIOR].pixel_mm, measured.values["right_function_pct"]
-    assert isinstance(right, float)
-    labels, front = _labels(found.kidneys), found.front
-    method = "by the geometric mean" if measured.two_views else "from behind alone"
+    measured = measure_kidneys(
+        found, DmsaSettings.of(study.settings).completed(study.patient, ("height_cm",), ("age_years",))
+    )
+    pixel_mm, labels, front = found.images[View.POSTERIOR].pixel_mm, _labels(found.kidneys), found.front
     return DmsaAnalysis(
         values=measured.values,
-        flags=flags,
-        findings=(f"Relative function is {right:.0f} % right and {100 - right:.0f} % left, {method}.",),
+        flags=check_kidneys(study, found, measured, drawn_by_user=bool(rois)),
+        findings=measured.findings,
         normal={"function_pct": "45–55"},
         rois={"kidneys": Roi(labels, found.back, pixel_mm)},
         images=found.images,
-        rings=_labels({side: own.ring for side, own in measured.backgrounds.items()}),
+        rings=_labels({side: own.ring for side, own in measured.function.backgrounds.items()}),
+        cortices=measured.cortices,
         anterior=None if front is None else Roi(labels[:, ::-1], front[:, ::-1], pixel_mm),
     )
 

@@ -1,93 +1,159 @@
-"""From images, outlines and numbers to flags. Nothing here changes a number."""
+"""From images, outlines and numbers to flags. Nothing here changes a number.
 
-from collections.abc import Iterator, Mapping
+The network has seen only simulated patients, so its outlines are checked against the counts in three ways that do not
+depend on it: what lies outside them, what lies inside them, and whether the two views agree.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
+from scipy import ndimage
 
 from scinti.core.errors import AnalysisError
 from scinti.core.flags import Flag
 from scinti.core.input_flags import InputFlag
-from scinti.core.study import SIDES_FROM_BEHIND, Acquisition, Floats, Mask, Side, Study, View
-from scinti.exams.kidney.background import RING_MM
-from scinti.exams.kidney.grid import Grid
+from scinti.core.study import Floats, Mask, Side, Study, View
+from scinti.exams.kidney.background import SPILL_MM
+from scinti.exams.kidney.placement import BED, SURE_KIDNEY, SURE_SIDE, crosses, far_apart, fused, length_mm, spills
 
-from .find import BED, Found, body_midline_mm, far_apart
+from .find import Found
 from .flags import DmsaFlag
-from .measure import NO_CONTRAST, Measured
+from .measure import Measured
+from .measure.function import NO_CONTRAST, Function
 
-LONGEST_MM, BROADEST = 200.0, 0.85  # Of one kidney, however dilated; and its width over its length.
-LEAST_RATIO, FAINT_RATIO = 1.5, 1.35  # Over its background: of the clearest kidney, and of any that is measured well.
-VIEWS_APART_PCT = 10.0  # Between the posterior share and the geometric mean, for kidneys that lie side by side.
-OFF_MIDLINE = 0.2  # In lengths: a lone kidney nearer to the midline has no sure side.
-LIVER_ON_LEFT = 0.12  # The left flank's excess over the right, of their sum, above the kidneys.
+LONGEST_MM = 200.0  # No kidney is longer, however dilated.
+# The clearest kidney has at least the first ratio to its background. Below the second, an outline may be of no kidney.
+LEAST_RATIO, FAINT_RATIO = 1.5, 1.2
+DOUBTFUL_SD_PCT = 2.2  # A larger error of relative function could well reach 5 points.
+VIEWS_APART_PCT = (
+    20.0  # Kidneys that lie side by side do not differ this much in their shares from behind and in front.
+)
+FRONT_EXCESS = 1.15  # Native kidneys do not give this many times as many counts a second from the front.
+# Kidney-sized foci are found as the difference of blurs with these sigmas, in kidney lengths.
+FOCUS_BLURS = (0.1, 0.25)
+# A focus outside the outlines is doubted at this share of the clearest kidney's contrast. Where there is only one
+# kidney, the second share is enough in the other's bed.
+BRIGHT_FOCUS, FOCUS_IN_BED = 0.3, 0.07
+POSSIBLE_KIDNEY = 0.2  # The network's chance at which something outside the outlines may be a kidney.
+# The network's chance of a mirrored, upturned or exchanged image is doubted above the first value. Where nothing
+# records the layout, it must be below the second.
+FAULT_LIKELY, FAULT_EXCLUDED = 0.75, 0.15
 
 
 def check_kidneys(study: Study, found: Found, measured: Measured, *, drawn_by_user: bool) -> tuple[Flag, ...]:
-    if not drawn_by_user and max(measured.ratios.values()) < LEAST_RATIO:
+    function, posterior = measured.function, found.images[View.POSTERIOR]
+    if not drawn_by_user and max(own.ratio for own in function.back.values()) < LEAST_RATIO:
         raise AnalysisError(NO_CONTRAST)
-    posterior, grid, kidneys = found.images[View.POSTERIOR], found.grid, found.kidneys
-    flags = [DmsaFlag.ABSENCE_UNCERTAIN(region="kidneys")] * found.count_unsure
-    if front := found.images.get(View.ANTERIOR):
-        flags += _view_flags(posterior, front, measured.back_counts, measured.front_counts, grid, kidneys)
-    flags += [DmsaFlag.POSTERIOR_ONLY()] if not measured.two_views and len(kidneys) > 1 else []
-    flags += _anatomy_flags(grid, found.back, kidneys, posterior, two_views=measured.two_views)
-    flags += [DmsaFlag.UNCERTAIN_FUNCTION()] if min(measured.ratios.values()) < FAINT_RATIO else []
+    flags = [*_side_flags(found, function), *_anatomy_flags(found, function), *_function_flags(found, function)]
+    flags += [] if drawn_by_user else _outline_flags(found)
     flags += [DmsaFlag.FRAMES_SUMMED()] if len(posterior.counts) > 1 else []
     if later := [f"a later {a.view.label} image" for a in study.acquisitions if a not in found.images.values()]:
         flags.append(InputFlag.LEFT_ASIDE(images=", ".join(later)))
     return tuple(dict.fromkeys(flags))
 
 
-def _view_flags(
-    back: Acquisition,
-    front: Acquisition,
-    back_counts: Mapping[Side, float],
-    front_counts: Mapping[Side, float],
-    grid: Grid,
-    kidneys: Mapping[Side, Mask],
-) -> Iterator[Flag]:
-    times_s = [
-        1.0 if a.duration_s is None or b.duration_s is None else a.duration_s.sum()
-        for a, b in ((back, front), (front, back))
-    ]
-    if all(front_counts[side] / times_s[1] > back_counts[side] / times_s[0] for side in kidneys):
-        yield DmsaFlag.SIDES_DOUBTFUL(
-            finding="the kidneys are brighter from the front, as if the two views were swapped"
-        )
-    shares = [
-        100 * max(next(iter(each.values())), 0) / sum(map(abs, each.values())) for each in (back_counts, front_counts)
-    ]
-    if min(front_counts.values()) <= 0 or (
-        np.ptp(shares) / 2 > VIEWS_APART_PCT and not far_apart(grid, list(kidneys.values()))
-    ):
+def _side_flags(found: Found, function: Function) -> Iterator[Flag]:
+    back, front, faults = found.images[View.POSTERIOR], found.images.get(View.ANTERIOR), found.reading.faults
+    timed = front and front.duration_s is not None and back.duration_s is not None
+    longer = front.duration_s.sum() / back.duration_s.sum() if timed else np.inf  # type: ignore[union-attr]
+    native = len(found.kidneys) == len(Side) and not fused(found.grid, found.kidneys)
+    brighter = front and all(
+        function.front[s].net > FRONT_EXCESS * longer * function.back[s].net for s in found.kidneys
+    )
+    if faults["upside_down"] > 0.5:
+        finding = "the image seems to be upside down, and if it was turned round its sides are swapped too"
+    elif faults["from_front"] > FAULT_LIKELY or (native and brighter):
+        finding = "the kidneys look as they do from the front, so the views and the sides may be swapped"
+    elif faults["mirrored"] > FAULT_LIKELY:
+        finding = "the liver seems to lie on the left, so the image may be mirrored"
+    elif (back.layout_assumed or back.view_assumed) and faults["mirrored"] > FAULT_EXCLUDED:
+        finding = "nothing records which side is which, and no liver confirms it"
+    elif crosses(found.grid, found.kidneys):
+        finding = "the right kidney's outline lies on the left of the left one's"
+    else:
+        return
+    yield DmsaFlag.SIDES_DOUBTFUL(finding=finding)
+
+
+def _anatomy_flags(found: Found, function: Function) -> Iterator[Flag]:
+    grid, kidneys = found.grid, found.kidneys
+    live = ndimage.maximum_filter(found.back > 0, 3)
+    rim = ~ndimage.minimum_filter(live, 5, mode="constant")
+    for side, kidney in kidneys.items():
+        if np.count_nonzero(kidney & rim) * max(grid.pixel_mm) > length_mm(grid, kidneys) / 4:
+            yield DmsaFlag.KIDNEY_CUT_OFF(region="kidneys", side=side)
+    if fused(grid, kidneys):
+        yield DmsaFlag.FUSED_KIDNEYS(region="kidneys")
+    if found.images[View.POSTERIOR].pixel_mm and length_mm(grid, kidneys) > LONGEST_MM:
+        yield DmsaFlag.UNUSUAL_SHAPE(region="kidneys")
+    if far_apart(grid, kidneys):
+        lower = max(kidneys, key=lambda side: grid.centre(kidneys[side])[0])
+        yield DmsaFlag.UNUSUAL_POSITION(region="kidneys", side=lower, review=not function.two_views)
+    if len(kidneys) == 1:
+        yield DmsaFlag.SINGLE_KIDNEY(side=next(iter(kidneys)).other)
+
+
+def _function_flags(found: Found, function: Function) -> Iterator[Flag]:
+    """Whether the counts in the outlines behave as kidneys' do, and alike in both views."""
+    if len(found.kidneys) == 1:
+        return
+    if not function.two_views:
+        yield DmsaFlag.POSTERIOR_ONLY()
+    faint = min(own.ratio for own in function.back.values()) < FAINT_RATIO
+    if function.two_views:
+        from_behind, from_front = (function.share_pct(Side.RIGHT, view) for view in (function.back, function.front))
+        disagree = abs(from_behind - from_front) > VIEWS_APART_PCT and not far_apart(found.grid, found.kidneys)
+    else:
+        disagree = bool(function.front)
+    if faint or disagree or function.sd_pct > DOUBTFUL_SD_PCT:
         yield DmsaFlag.UNCERTAIN_FUNCTION()
 
 
-def _anatomy_flags(
-    grid: Grid, image: Floats, kidneys: Mapping[Side, Mask], posterior: Acquisition, *, two_views: bool
-) -> Iterator[Flag]:
-    masks, midline_mm = list(kidneys.values()), body_midline_mm(grid, image)
-    level_mm, length_mm = min(grid.centre(m)[0] for m in masks), max(grid.axes_mm(m)[0] for m in masks)
-    for side, mask in kidneys.items():
-        (down_mm, across_mm), (long_mm, wide_mm) = grid.centre(mask), grid.axes_mm(mask)
-        off_midline = (across_mm - midline_mm) / length_mm * (1 if side is SIDES_FROM_BEHIND[1] else -1)
-        if mask[[0, -1]].any() or mask[:, [0, -1]].any():
-            yield DmsaFlag.KIDNEY_CUT_OFF(region="kidneys", side=side)
-        if (posterior.pixel_mm and long_mm > LONGEST_MM) or (len(masks) == 1 and wide_mm > BROADEST * long_mm):
-            yield DmsaFlag.UNUSUAL_SHAPE(region="kidneys")
-        if down_mm - level_mm > BED * length_mm:
-            yield DmsaFlag.UNUSUAL_POSITION(region="kidneys", side=side, review=not two_views)
-        elif off_midline < (OFF_MIDLINE if len(masks) == 1 else -OFF_MIDLINE):
+def _outline_flags(found: Found) -> Iterator[Flag]:
+    """Whether the automatic outlines hold all the kidney that there is, and only that."""
+    grid, kidneys, outlines = found.grid, found.kidneys, found.reading.outlines
+    images = [found.back] if found.front is None else [found.back, found.front]
+    for side, kidney in kidneys.items():
+        others = kidneys.get(side.other, np.zeros_like(kidney)) | (found.reading.maps["bladder"] > 0.5)
+        if all(spills(grid, image, kidney, others) for image in images):
+            yield DmsaFlag.UPTAKE_ELSEWHERE(region="kidneys", where=f"right beside the {side} kidney's outline")
+        if outlines.side_confidence(side) < SURE_SIDE:
             yield DmsaFlag.SIDES_DOUBTFUL(finding=f"the {side} kidney does not lie clearly on the {side}")
-    if len(masks) == 1:
-        yield DmsaFlag.SINGLE_KIDNEY(side=next(iter(kidneys)).other)
-    elif (grid.grown(masks[0], RING_MM[0]) & masks[1]).any():
-        yield DmsaFlag.UNUSUAL_SHAPE(region="kidneys")
-    above, aside = (level_mm - grid.down_mm) / length_mm, (grid.across_mm - midline_mm) / length_mm
-    flanks = (above > 0.6) & (above < 1.2) & (np.abs(aside) < 1.2) & ~grid.grown(np.any(masks, axis=0), RING_MM[1])
-    left, right = (image[flanks & half].mean() if (flanks & half).any() else np.nan for half in (aside < 0, aside > 0))
-    leftward = (left - right) / (left + right + 1e-9)
-    if leftward > LIVER_ON_LEFT:
-        yield DmsaFlag.SIDES_DOUBTFUL(finding="the liver seems to lie on the left, so the image may be mirrored")
-    elif (posterior.layout_assumed or posterior.view_assumed) and not leftward < -LIVER_ON_LEFT:
-        yield DmsaFlag.SIDES_DOUBTFUL(finding="nothing records which side is which, and no liver confirms it")
+    outside = ~grid.grown(np.any(list(kidneys.values()), axis=0), 2 * SPILL_MM)
+    foci, chances = _foci(found), np.maximum(found.reading.first_chances, outlines.chances.sum(axis=0))
+    if (
+        foci[outside & ~grid.grown(found.reading.maps["bladder"] > 0.3, SPILL_MM) & _trunk(found)].max(initial=0)
+        > BRIGHT_FOCUS
+    ):
+        yield DmsaFlag.UPTAKE_ELSEWHERE(region="kidneys", where="away from the outlines")
+    unseen = len(kidneys) == 1 and (
+        chances[outside].max(initial=0) > POSSIBLE_KIDNEY or foci[outside & _bed(found)].max(initial=0) > FOCUS_IN_BED
+    )
+    if unseen or min(map(outlines.confidence, kidneys)) < SURE_KIDNEY:
+        yield DmsaFlag.ABSENCE_UNCERTAIN(region="kidneys")
+
+
+def _foci(found: Found) -> Floats:
+    """The contrast of each kidney-sized peak from behind, over the clearest kidney's. It is zero between the peaks."""
+    fine, coarse = (found.grid.blur(found.back, blur * length_mm(found.grid, found.kidneys)) for blur in FOCUS_BLURS)
+    contrast = fine - coarse
+    foci: Floats = contrast * (contrast >= ndimage.maximum_filter(contrast, 3))
+    return foci / max(float(contrast[kidney].max()) for kidney in found.kidneys.values())
+
+
+def _trunk(found: Found) -> Mask:
+    """Where an ectopic kidney could lie. An injection site in the arm lies farther out."""
+    across_mm = np.mean([found.grid.centre(kidney)[1] for kidney in found.kidneys.values()])
+    reach = 1.0 if len(found.kidneys) == len(Side) else 1.5
+    return np.broadcast_to(
+        np.abs(found.grid.across_mm - across_mm) < reach * length_mm(found.grid, found.kidneys), found.grid.shape
+    )
+
+
+def _bed(found: Found) -> Mask:
+    """Where the fellow of a lone kidney would lie. Liver and spleen lie higher."""
+    ((side, kidney),) = found.kidneys.items()
+    (down_mm, across_mm), length = found.grid.centre(kidney), length_mm(found.grid, found.kidneys)
+    below, beyond = (found.grid.down_mm - down_mm) / length, (found.grid.across_mm - across_mm) / length
+    bed: Mask = (below > -0.3) & (below < BED) & (np.abs(beyond * (1 if side is Side.LEFT else -1) - 1.1) < 0.5)
+    return bed

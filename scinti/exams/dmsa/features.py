@@ -4,7 +4,7 @@ from scinti.core.features import Feature, per_side
 
 THIRDS = ("upper", "middle", "lower")
 
-FEATURES = per_side(
+_PER_KIDNEY = per_side(
     Feature(
         "function_pct",
         "%",
@@ -27,4 +27,21 @@ FEATURES = per_side(
         for third in THIRDS
     ),
     Feature("background_ratio", "", "Kidney over background", "Posterior counts, background included, over that."),
+    Feature(
+        "cortical_defect_pct",
+        "%",
+        "Cortical defects",
+        "The share of the counts that is missing in focal defects, as a mean over the whole kidney that the contour "
+        "implies. One scan cannot tell a scar from an infection.",
+        decimals=0,
+    ),
+)
+FEATURES = (
+    *_PER_KIDNEY,
+    Feature(
+        "expected_length_mm",
+        "mm",
+        "Length expected for the child",
+        "The mean length on DMSA scans of children of this height or, with no height, of this age.",
+    ),
 )

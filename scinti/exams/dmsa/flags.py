@@ -19,7 +19,13 @@ class DmsaFlag(FlagTable):
         "A kidney lies far below the other, as in the pelvis.",
         "The {side} kidney lies low, as an ectopic one does, and only two views allow for its depth.",
     )
-    UNUSUAL_SHAPE = REVIEW, "An outline is too large or too broad for one kidney, as with a horseshoe kidney."
+    UNUSUAL_SHAPE = REVIEW, "An outline is too large for one kidney."
+    FUSED_KIDNEYS = REVIEW, "The kidneys are joined, as in a horseshoe kidney; check the line that parts them."
+    UPTAKE_ELSEWHERE = (
+        REVIEW,
+        "Something outside the outlines holds tracer as a kidney does.",
+        "Something {where} holds tracer as a kidney does; check the outlines.",
+    )
     KIDNEY_CUT_OFF = (
         REVIEW,
         "A kidney reaches the edge of the field.",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scinti.core.result import Roi
-from scinti.core.study import FACING, View
+from scinti.core.study import FACING, View, from_behind
 from scinti.drawing import style
 from scinti.drawing.picture import Picture
 
@@ -30,8 +30,9 @@ def pictures(analysis: DmsaAnalysis) -> list[Picture]:
         for view, image in analysis.images.items()
         if view not in FACING
     }
-    if turned:
-        found.append(Picture("The other views", min(3.0, 7.4 / len(turned)), partial(_draw, turned, analysis)))
+    for first in range(0, len(turned), 2):  # Defects are read on these too, so they are as large as the others.
+        pair = dict(list(turned.items())[first : first + 2])
+        found.append(Picture("The other views", 3.3, partial(_draw, pair, analysis)))
     return found
 
 
@@ -47,3 +48,5 @@ def _draw(views: dict[View, Roi], analysis: DmsaAnalysis, figure: FigureBase) ->
             style.mark_sides(ax, view)
         if view is View.POSTERIOR:
             style.trace_sides(ax, analysis.rings, ":", 0.7)
+        for defect in (each for own in analysis.cortices.values() for each in own.defects) if view in FACING else ():
+            style.trace(ax, from_behind(defect.mask, view), style.ALERT)

@@ -41,10 +41,11 @@ def water(heights: Floats) -> Floats:
     return depth
 
 
-def bridge(heights: Floats, reach: int, outside: float = 0.0) -> Floats:
+def bridge(heights: Floats, reach: int, outside: float = 0.0, *, lowest: bool = False) -> Floats:
     """At each cell, the highest mean of two cells that lie `reach` away on opposite sides of it.
 
-    A hollow lies below this value, and a hot spot above it. Cells beyond the image count as `outside`.
+    A hollow lies below this value, and a hot spot above it. Cells beyond the image count as `outside`. With `lowest`,
+    the lower of the two cells stands in place of their mean.
     """
     rows, columns = heights.shape
     padded = np.full((rows + 2 * reach, columns + 2 * reach), outside, dtype=heights.dtype)
@@ -53,5 +54,5 @@ def bridge(heights: Floats, reach: int, outside: float = 0.0) -> Floats:
     highest = np.full_like(heights, -np.inf)
     for down, across in ((reach, 0), (0, reach), (slant, slant), (slant, -slant)):
         one, other = (padded[reach + s * down :, reach + s * across :][:rows, :columns] for s in (1, -1))
-        np.maximum(highest, one + other, out=highest)
+        np.maximum(highest, 2 * np.minimum(one, other) if lowest else one + other, out=highest)
     return highest / 2

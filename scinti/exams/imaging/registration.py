@@ -1,15 +1,36 @@
-"""The one search for a shift between two images, by cross-correlation.
+"""Lays one image on another: a search for the shift by cross-correlation, and a fit of finer moves from there.
 
 scikit-image's `phase_cross_correlation` cannot limit the shift or prefer a small one. Without that it lays a lone lung
 on the other lung, and one kidney on the other.
 """
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
 from scinti.core.study import Floats
 
+from .masks import Indices
+
 Reach = tuple[int, int]  # The longest shift to try, in rows and in columns.
+
+# Where two images differ by more than this, disease is the likely cause and not position. Such a place counts less in
+# the fit. The images are scaled so that a border has a contrast of about 1.
+TOLERANCE = 0.5
+ROUNDS = 12
+# One round moves no cell further than the first distance, and the fit ends when none moves by the second. In cells.
+LONGEST_STEP, SETTLED_STEP = 2.5, 0.05
+
+
+class Moves(NamedTuple):
+    """The ways in which an image may move."""
+
+    cells: Indices  # [axis, cell]: the cells that are compared.
+    motion: Floats  # [axis, cell, move]: how far a unit of each move takes each cell.
+    stiffness: Floats  # The penalty on the square of each move. It matters where the images share few borders.
+    limits: Floats  # The largest size of each move.
 
 
 def correlation(moving: Floats, fixed: Floats, reach: Reach) -> Floats:
@@ -44,3 +65,25 @@ def distances(reach: Reach) -> Floats:
     """The length of each shift within reach, from which to make a `preference`."""
     lengths: Floats = np.hypot(*np.ogrid[-reach[0] : reach[0] + 1, -reach[1] : reach[1] + 1])
     return lengths
+
+
+def fitted_moves(fixed: Floats, moving: Floats, moves: Moves, starts: Iterable[Floats]) -> Floats:
+    """The size of each move that lays `moving` on `fixed`, by robust Gauss–Newton steps from the best of the starts."""
+    layers, target = [moving, *np.gradient(moving)], fixed[*moves.cells]
+    return max((_refined(target, layers, moves, start) for start in starts), key=lambda found: found[0])[1]
+
+
+def _refined(target: Floats, layers: list[Floats], moves: Moves, sizes: Floats) -> tuple[float, Floats]:
+    cells, motion, stiffness, limits = moves
+    for _ in range(ROUNDS):
+        places = cells + motion @ sizes.astype(motion.dtype)
+        value, *slopes = (ndimage.map_coordinates(each, places, order=1, mode="nearest") for each in layers)
+        terms = np.einsum("ac,acm->cm", slopes, motion)
+        weight = 1 / (1 + ((target - value) / TOLERANCE) ** 2)
+        weighted, prior = terms.T * weight, stiffness * sizes
+        step = np.linalg.solve(weighted @ terms + np.diag(stiffness), weighted @ (target - value) - prior)
+        furthest = np.abs(motion @ step.astype(motion.dtype)).max(initial=0)
+        sizes = (sizes + step * LONGEST_STEP / max(furthest, LONGEST_STEP)).clip(-limits, limits)
+        if furthest < SETTLED_STEP:
+            break
+    return float(TOLERANCE**2 * np.log(weight).sum() - prior @ sizes), sizes

@@ -1,7 +1,7 @@
-"""What lies over and under each kidney, interpolated from a ring around it."""
+"""What lies over and under each kidney, measured in a ring around it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,12 +13,10 @@ from .grid import Grid
 SPILL_MM = 6.0  # The camera blurs a kidney's counts this far past its outline.
 RING_MM = (6.0, 16.0)  # The background is read in a ring between these distances from the outline.
 INTERPOLATION_MM = 14.0  # The ring is interpolated across the kidney with a Gaussian of this sigma.
-# Subtracting the ring's whole level would be too much, because the kidney takes the place of about 4 cm of tissue. So
-# the first share of its soft tissue is subtracted, and the second share of any liver or spleen, of which only a thin
-# edge lies over the kidney. Both were chosen on simulated studies.
-TISSUE_BEHIND, ORGAN_BEHIND = 0.85, 0.45
-# The part of a ring below this percentile, after smoothing with this sigma, is soft tissue alone.
-TISSUE_PERCENTILE, TISSUE_BLUR_MM = 40, 6.0
+# The kidney takes the place of about 4 cm of tissue. Where nothing tells more, this share of the ring lies behind it.
+TISSUE_BEHIND = 0.85
+# An organ that varies by less than this share of the soft tissue within the ring cannot be measured there by itself.
+FAINTEST_ORGAN = 0.06
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,28 +25,30 @@ class Background:
     kidney: Mask
     counted: Mask  # The kidney, its pelvis, and as far as the camera blurs them.
     ring: Mask
-    tissue: Mask
-    organ_share: float = ORGAN_BEHIND
+    # [source, row, column]: how the background is spread, also behind the kidney, as the network sees it. The first is
+    # there all round the ring. How much there is of each in a frame is always measured, and never taken from these.
+    patterns: Floats | None = None
 
     @cached_property
     def _share_of_ring(self) -> Floats:
         """For each pixel, the factor that turns the blurred ring into the background there."""
-        return np.where(self.kidney, self.organ_share, 1) / self.grid.blur(self.ring, INTERPOLATION_MM)
-
-    @property
-    def from_front(self) -> "Background":
-        """The same for the anterior view. There the liver lies in front of the kidney, and counts in full."""
-        return replace(self, organ_share=TISSUE_BEHIND)
+        return np.where(self.kidney, TISSUE_BEHIND, 1) / self.grid.blur(self.ring, INTERPOLATION_MM)
 
     def net_weights(self, weights: Floats | Mask) -> Floats:
         """Weights that, multiplied with any frame and summed, give a region's counts less their background.
 
-        With I the ring interpolated to a pixel and T the mean of its soft tissue, the background is
-        TISSUE_BEHIND · T + organ_share · (I − T) within the outline, and I in the margin.
+        The ring is interpolated across the region. Its weights are then changed as little as possible, so that each of
+        the patterns would be subtracted exactly.
         """
-        interpolated = self.ring * self.grid.blur_transposed(weights * self._share_of_ring, INTERPOLATION_MM)
-        tissue = (TISSUE_BEHIND - self.organ_share) * float(np.sum(weights * self.kidney)) / self.tissue.sum()
-        net: Floats = weights - interpolated - tissue * self.tissue
+        ring = self.grid.blur_transposed(weights * self._share_of_ring, INTERPOLATION_MM)[self.ring].astype(float)
+        if self.patterns is not None and (in_ring := self.patterns[:, self.ring].astype(float))[0].all() and ring.any():
+            lacking = np.tensordot(self.patterns, weights, 2) - in_ring @ ring
+            freedom = in_ring * (np.abs(ring) + np.abs(ring).mean())
+            moments = freedom @ in_ring.T
+            damping = FAINTEST_ORGAN**2 * moments[0, 0] * (np.arange(len(in_ring)) > 0)
+            ring += np.linalg.solve(moments + np.diag(damping), lacking) @ freedom
+        net = np.array(weights, float)
+        net[self.ring] -= ring
         return net
 
 
@@ -60,17 +60,20 @@ def ring_around(grid: Grid, distance_mm: Floats, *allowed: Mask) -> Mask:
 
 
 def find_backgrounds(
-    grid: Grid, image: Floats, kidneys: Mapping[Side, Mask], rings: Mapping[Side, Mask], pelves: Mapping[Side, Mask]
+    grid: Grid,
+    patterns: Floats | None,
+    kidneys: Mapping[Side, Mask],
+    rings: Mapping[Side, Mask],
+    pelves: Mapping[Side, Mask],
 ) -> dict[Side, Background]:
     away_mm = {side: grid.distance_mm(kidney | pelves.get(side, False), SPILL_MM) for side, kidney in kidneys.items()}
-    level = grid.blur(image, TISSUE_BLUR_MM)
     return {
         side: Background(
             grid=grid,
             kidney=kidneys[side],
             counted=away_mm[side] <= np.minimum(SPILL_MM, away_mm.get(side.other, np.inf)),
             ring=ring,
-            tissue=ring & (level <= np.percentile(level[ring], TISSUE_PERCENTILE)),
+            patterns=patterns,
         )
         for side, ring in rings.items()
     }

@@ -55,7 +55,7 @@ class RenalAnalysis(Analysis):
 def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> RenalAnalysis:
     """The features of a renogram. `rois` holds any of the analysis's own label maps, corrected."""
     found = find_regions(study, rois or {})
-    flags = tuple(region_flags(found))
+    flags = tuple(region_flags(study, found))
     curves = sample_curves(found, study)
     settings, events = settings_for(found, study, curves), tuple(event.name for event in study.events)
     analysis = _from_curves(curves, settings, RenalTracer(found.posterior.tracer), events, flags)
@@ -93,7 +93,7 @@ def _from_curves(
 
 def _rois(found: Found, values: Mapping[str, Value]) -> dict[str, Roi]:
     regions, series = found.regions, found.scene.views[0]
-    if found.search:  # Drop an automatic outline whose curve shows no uptake: it was liver or spleen.
+    if found.automatic:  # Drop an automatic outline whose curve shows no uptake: it was liver or spleen.
         regions = replace(
             regions, kidneys={s: own for s, own in regions.kidneys.items() if values[f"{s}_function_pct"]}
         )

@@ -118,10 +118,11 @@ FEATURES: tuple[Feature, ...] = (
         Feature(
             "drainage_grade",
             "",
-            "Drainage (0 good, 1 partial, 2 poor)",
-            "0 if the last NORA is at most 0.70 or T½ after furosemide at most 10 min; 2 if that NORA is over 1.99 and "
-            "that T½ over 20 min; else 1. A grade over 0 needs furosemide or voiding.",
+            "Drainage",
+            "0, good, if the last NORA is at most 0.70 or T½ after furosemide at most 10 min; 2, poor, if that NORA is "
+            "over 1.99 and that T½ over 20 min; else 1, partial. A grade over 0 needs furosemide or voiding.",
             decimals=0,
+            words=("good", "partial", "poor"),
         ),
         Feature("upper_moiety_pct", "%", "Upper moiety's share of the kidney", "By counts in the uptake window."),
         Feature("upper_moiety_nora", "", "Upper moiety's last NORA", "NORA after voiding, or else at the end."),

@@ -15,8 +15,8 @@ class RenalFlag(FlagTable):
     SINGLE_KIDNEY = "if its curve rises later", "One side has no functioning kidney in view.", "{finding}"
     ABSENCE_UNCERTAIN = (
         REVIEW,
-        "Counts are too few to rule out a poor kidney there, or something lower on that side gains counts.",
-        "A poorly functioning or ectopic {side} kidney cannot be ruled out.",
+        "Counts are too few to rule out a poor kidney, something there may be one, or the pelvis is out of view.",
+        "A poorly functioning or ectopic {side} kidney cannot be ruled out: {why}.",
     )
     LATE_UPTAKE = (
         REVIEW,
@@ -24,6 +24,11 @@ class RenalFlag(FlagTable):
         "Tracer collects late on the {side}, in a very poor kidney or in bile.",
     )
     UPTAKE_ELSEWHERE = REVIEW, "Tracer is also taken up outside the outlines, as by an ectopic or transplanted kidney."
+    OUTLINE_DOUBTFUL = (
+        REVIEW,
+        "The network is unsure of an outline, or the counts in and around it do not bear it out.",
+        "{finding}",
+    )
     UNUSUAL_POSITION = (
         REVIEW,
         "A kidney lies near the midline or the bladder, or far from the other's level.",
@@ -116,8 +121,9 @@ class RenalFlag(FlagTable):
         "The {side} kidney's {pole} pole retains tracer while the rest drains, as in a duplex kidney.",
     )
     GALL_BLADDER_LEFT_OUT = (
-        "if it hides nearly half of the kidney, or outweighs it",
-        "The gall bladder fills at the right kidney and was left out; the parenchyma behind it follows the cortex.",
+        "if it could move Min20/max by over 0.1",
+        "Tracer in the gall bladder or bowel lies over a kidney, and was subtracted.",
+        "Tracer in the gall bladder or bowel lies over the {side} kidney, and was subtracted.",
     )
     BLADDER_LEFT_OUT = (
         REVIEW,
@@ -137,7 +143,23 @@ class RenalFlag(FlagTable):
     )
     DEPTH_NOT_CORRECTED = (
         REVIEW,
-        "Relative function is not corrected for depth: that needs an anterior view, or height and weight.",
+        "Relative function is not corrected for depth, which needs two heads, or an adult's age, height and weight.",
+    )
+    ANTERIOR_NOT_USED = (
+        NOTE,
+        "There is an anterior view, and relative function is from behind alone.",
+        "Relative function is from behind alone. With the anterior view, as --depth-correction takes it, {other}.",
+    )
+    SMALL_POOR_KIDNEY = (
+        REVIEW,
+        "In `predict`, a kidney has under 30 % of the function, which after captopril is indeterminate.",
+        "The {side} kidney has only {pct:.0f} % of the function. After captopril that is indeterminate, with or "
+        "without a stenosis; only a change from a baseline study tells more.",
+    )
+    NO_CAPTOPRIL_NAMED = (
+        NOTE,
+        "In `compare`, two renograms could be a captopril pair, but nothing says so.",
+        "Nothing says that either study followed captopril. If the second did, --captopril applies its criteria.",
     )
     IMPOSSIBLE_VALUE = REVIEW, "A value lies past what a kidney can have, and is left out.", "{finding}"
     EMPTIED = (

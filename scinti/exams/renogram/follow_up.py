@@ -8,7 +8,7 @@ from scinti.drawing.picture import Picture
 from scinti.exams.follow_up import FollowUp, Pairing, Scatter
 from scinti.exams.renogram.plan.captopril_words import is_only_role
 from scinti.exams.renogram.predict.captopril_criteria import COMPARED
-from scinti.exams.renogram.predict.captopril_pair import ROLES, agents, judge
+from scinti.exams.renogram.predict.captopril_pair import ROLES, agents, judge, unjudged
 from scinti.exams.renogram.show.figures import draw_comparison
 
 from .analysis import RenalAnalysis
@@ -27,6 +27,7 @@ FOLLOW_UP = FollowUp(
         "nora": Scatter(0.04, 0.07),
         "furosemide_half_time_min": Scatter(0.6, 0.1),
         "post_void_nora": Scatter(0.05, 0.08),
+        "drainage_grade": Scatter(0.2),  # So any change of grade is reported.
     },
     methods=(RenalFlag.DEPTH_CORRECTED.code, RenalFlag.DIURETIC_STUDY.code),
     agents=agents,
@@ -35,6 +36,7 @@ FOLLOW_UP = FollowUp(
         roles=ROLES,
         is_only_role=is_only_role,
         judge=judge,
+        unjudged=unjudged,
         columns=[
             f"{side}_{name}_{cell}" for side in Side for name in COMPARED for cell in (*ROLES, "change", "criterion")
         ],

@@ -1,13 +1,11 @@
 """What a renogram cannot tell."""
 
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 from scinti.core.errors import InputError
-from scinti.core.patient import Patient
 from scinti.core.settings import ExamSettings, setting
 from scinti.core.text import yes
+from scinti.exams.kidney.build import age_setting, height_setting
 
 UPTAKE_S = (60.0, 120.0)  # Tracer has filled the parenchyma, and none has left.
 SHORTEST_UPTAKE_S = 30.0
@@ -31,13 +29,11 @@ class RenalSettings(ExamSettings):
     uptake_from_s: float | None = setting(_UPTAKE.format("start", 60), limits=(20, 240), personal=False)
     uptake_to_s: float | None = setting(_UPTAKE.format("end", 120), limits=(50, 300), personal=False)
     depth_correction: bool = setting("Correct relative function for the kidneys' depth.", parse=yes, personal=False)
-    height_cm: float | None = setting(
-        f"The patient's height, {_FOR_DEPTH}", limits=(30, 250), needs=_DEPTH, lasting=True
-    )
+    height_cm: float | None = height_setting(needs=_DEPTH)
     weight_kg: float | None = setting(
         f"The patient's weight, {_FOR_DEPTH}", limits=(1, 400), needs=_DEPTH, lasting=True
     )
-    age_years: float | None = setting(f"The patient's age, {_FOR_DEPTH}", limits=(0, 120), needs=_DEPTH, lasting=True)
+    age_years: float | None = age_setting(needs=_DEPTH)
     right_pat_min: float | None = setting(_PAT.format("right"), limits=(1, 120), option=False)
     left_pat_min: float | None = setting(_PAT.format("left"), limits=(1, 120), option=False)
 
@@ -53,11 +49,3 @@ class RenalSettings(ExamSettings):
     def uptake_s(self) -> tuple[float, float] | None:
         given = self.uptake_from_s or self.uptake_to_s
         return (self.uptake_from_s or UPTAKE_S[0], self.uptake_to_s or UPTAKE_S[1]) if given else None
-
-    def completed(self, patient: Patient) -> Self:
-        """Depth correction takes the header's height, weight and age, unless no patient could have them."""
-        settings = super().completed(patient)
-        for names in (("height_cm", "weight_kg"), ("age_years",)) if self.depth_correction else ():
-            with suppress(InputError):
-                settings = replace(settings, **{n: getattr(patient, n) for n in names if getattr(self, n) is None})
-        return settings

@@ -7,19 +7,18 @@ from functools import partial
 import numpy as np
 
 from scinti.core.result import Analysis, Roi
-from scinti.core.study import FACING, Labels, Side, Study, View, from_behind
-from scinti.exams.vq.check import check_lungs, require_lungs
-from scinti.exams.vq.find import find_lungs
-from scinti.exams.vq.find.align_views import pairs_of
-from scinti.exams.vq.find.other_views import OnDemand
-from scinti.exams.vq.find.outlined_lungs import Lungs, Outlined
-from scinti.exams.vq.find.still_images import ROLES, Role
-from scinti.exams.vq.find.view_stack import ViewStack
-from scinti.exams.vq.measure import Measured, measure_lungs
-from scinti.exams.vq.measure.mismatch import QuotientMap, quotient_map
+from scinti.core.study import Labels, Side, Study, View, from_behind
 
-from .find import Found
-from .settings import LungSettings
+from .check import check_lungs, require_lungs
+from .find import Found, find_lungs
+from .find.outlines.other_views import OnDemand
+from .find.outlines.outlined_lungs import Lungs, Outlined
+from .find.still_images import ROLES, Role
+from .find.view_stack import ViewStack
+from .measure import measure_lungs
+from .measure.defect_areas import ViewDefects
+from .measure.quotient import Quotient
+from .measure.segments import Defects
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -30,35 +29,30 @@ class LungAnalysis(Analysis):
     `zones[name][side]` holds four rows on an anterior or posterior image's own matrix: the apex, the two boundaries
     between zones, and the base. They are fractional, with pixel centres at whole numbers. A lung that no image shows
     has no entry.
-    `quotients` has the V/Q map of each view with both tracers, or None where it could not be made.
     """
 
     zones: Mapping[str, Mapping[Side, tuple[float, ...]]]
-    quotients: Mapping[View, QuotientMap | None]
-    view_stack: ViewStack  # Where the chest lies on every image.
-
-    @property
-    def quotient(self) -> QuotientMap | None:
-        """The posterior one for choice."""
-        return next(iter(self.quotients.values()), None)
+    defects: Defects  # The segments that are reported.
+    view_stack: ViewStack  # Where the chest lies on every image. The next two are on its grid.
+    views: Mapping[View, ViewDefects]
+    quotients: Mapping[View, Quotient]  # Of each view that has both tracers.
 
 
 def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> LungAnalysis:
     """Outline and measure the lungs. Label maps in `rois` replace the automatic outlines of their images."""
     found = find_lungs(study, rois or {})
     require_lungs(found)
-    measured = measure_lungs(found, LungSettings.of(study.settings))
-    flags = check_lungs(study, found, measured)
-
-    paired = sorted(pairs_of(found.images), key=lambda pair: pair[0] not in ROLES) if found.comparable else []
+    measured = measure_lungs(study, found)
     return LungAnalysis(
         values=measured.values,
-        flags=flags,
+        flags=check_lungs(study, found, measured),
         findings=measured.findings,
         rois=OnDemand({image.name: partial(_roi, found, role) for role, image in found.images.items()}),
         zones={scan.image.name: _zones(scan, found.lungs) for scan in found.lungs.scans.values()},
-        quotients=OnDemand({view: partial(_quotient, found, measured, view) for (_, view), _ in paired}),
+        defects=measured.defects,
         view_stack=found.view_stack,
+        views=measured.views,
+        quotients=measured.quotients,
     )
 
 
@@ -66,11 +60,6 @@ def _roi(found: Found, role: Role) -> Roi:
     own, image = found.lungs if role in ROLES else found.other_view(role[1]), found.images[role]
     labels = own.scans[role].labels if own else np.zeros(image.counts.shape, np.uint8)
     return Roi(from_behind(labels, role[1]), from_behind(image.acquired, role[1]), image.source.pixel_mm)
-
-
-def _quotient(found: Found, measured: Measured, view: View) -> QuotientMap | None:
-    own = None if view in FACING else found.other_view(view)
-    return quotient_map(*own.scans.values()) if own else measured.quotients.get(view)
 
 
 def _zones(scan: Outlined, lungs: Lungs) -> dict[Side, tuple[float, ...]]:

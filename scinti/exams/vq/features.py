@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from scinti.core.features import Code, Feature, per_side
 
-from .anatomy import Lobe
+from .anatomy import Lobe, Segment
 
 ZONES = ("upper", "middle", "lower")
 IMAGES = ("perfusion_posterior", "perfusion_anterior", "ventilation_posterior", "ventilation_anterior")
@@ -90,30 +90,32 @@ def _shares(prefix: str, title: str, counts: str) -> tuple[Feature, ...]:
 
 
 def _fractions(name: str, title: str, rule: str) -> tuple[Feature, ...]:
-    view = "in the anterior or posterior view, whichever shows more mismatch"
+    view = "in the anterior or posterior view, whichever shows more"
     whole = Feature(f"{name}_pct", "%", f"{title} area", f"Share of the lung's area where {rule}; {view}.")
     meaning = f"Share of the zone's area where {rule}."
     return whole, *(Feature(f"{z}_{name}_pct", "%", f"{title} area, {z} zone", meaning) for z in ZONES)
 
 
 _REGIONAL = (
-    *_fractions("mismatched", "Mismatched", "perfusion is below 75 % of normalised ventilation"),
-    *_fractions("matched", "Matched", "both tracers lie in a hollow, below 75 % of its rim, and agree"),
-    *_fractions("reverse_mismatched", "Reverse-mismatched", "normalised ventilation is below 75 % of perfusion"),
+    *_fractions("mismatched", "Mismatched", "reported mismatched defects have taken a quarter of the perfusion"),
+    *_fractions("matched", "Matched", "reported matched defects have taken a quarter of both tracers"),
+    *_fractions(
+        "reverse_mismatched",
+        "Reverse-mismatched",
+        "ventilation has lost a quarter more than perfusion, in a reported defect",
+    ),
     Feature("mismatch_size_pct", "%", "Largest mismatch, size", "The largest mismatched region over the lung's area."),
     Feature(
         "mismatch_depth_pct",
         "%",
         "Largest mismatch, depth",
-        "The highest value of 1 − perfusion/ventilation in that region, or in the lung if nothing is mismatched, "
-        "less two SDs of noise.",
+        "The highest share of the perfusion that is lost in that region. 0 if nothing is mismatched.",
     ),
     Feature(
         "mismatch_peak_pct",
         "%",
         "Strongest mismatch",
-        "The highest value of √ventilation − √perfusion in the lung, where ordinary lung is 1, less two SDs of "
-        "noise; up to 100.",
+        "The highest value of √ventilation − √perfusion in the lung's mismatch, where ordinary lung is 1; up to 100.",
     ),
     Feature(
         "opposite_mismatch_peak_pct",
@@ -125,20 +127,20 @@ _REGIONAL = (
         "mismatch_loss_pct",
         "%",
         "Perfusion lost to mismatch",
-        "The amount by which perfusion falls below 90 % of ventilation (less where noise is high), summed over the "
-        "lung, over its ventilation.",
+        "The amount by which perfusion falls below 90 % of ventilation, summed over the lung's mismatch, over its "
+        "ventilation.",
     ),
     Feature(
         "perfusion_defect_pct",
         "%",
         "Perfusion defects, area",
-        "Share of the lung's area where perfusion lies in a hollow, below 75 % of its rim. 100 with no perfusion.",
+        "Share of the lung's area where reported defects have taken a quarter of the perfusion. 100 with no lung.",
     ),
     Feature(
         "perfusion_defect_depth_pct",
         "%",
         "Perfusion defects, depth",
-        "The highest value of 1 − perfusion/rim in the lung. 100 with no perfusion.",
+        "The highest share of the perfusion that is lost in those defects. 100 with no lung.",
     ),
     Feature(
         "perfusion_shortfall_pct",
@@ -191,7 +193,8 @@ _PER_LOBE = (
         "defect_pct",
         "%",
         "wedge-shaped defects",
-        "The same estimate from perfusion alone, which can go only by the defects' shapes.",
+        "The same estimate from perfusion alone, which can go only by the defects' shapes. The `wedges` model "
+        "takes it, and no page shows it.",
         decimals=0,
     ),
 )
@@ -200,20 +203,89 @@ _PER_LOBE = (
 _LOBE_CODES = {"upper": "45653009", "middle": "72481006", "lower": "90572001"}
 
 
-def _of_lobe(feature: Feature, lobe: Lobe) -> Feature:
-    level = lobe.split("-")[1]
-    site = Code(_LOBE_CODES[level], "SCT", f"{level.title()} lobe of {'right ' * (level == 'middle')}lung")
-    return replace(
-        feature, name=f"{lobe.prefix}_{feature.name}", title=f"{level.title()} lobe, {feature.title}", site=site
+def _site(lobe: Lobe) -> Code:
+    return Code(
+        _LOBE_CODES[lobe.level], "SCT", f"{lobe.level.title()} lobe of {'right ' * (lobe.level == 'middle')}lung"
     )
 
 
-def _predicted(test: str) -> tuple[Feature, Feature]:
+def _of_lobe(feature: Feature, lobe: Lobe) -> Feature:
+    title = f"{lobe.level.title()} lobe, {feature.title}"
+    return replace(feature, name=f"{lobe.prefix}_{feature.name}", title=title, site=_site(lobe))
+
+
+_PER_SEGMENT = (
+    Feature(
+        "mismatch_pct",
+        "%",
+        "mismatch",
+        "The share of the segment that is ventilated and has lost its perfusion, weighted by the chance that it has "
+        "such a defect. Over 75 % is large, and from 25 % it is moderate.",
+        decimals=0,
+    ),
+    Feature(
+        "defect_pct",
+        "%",
+        "perfusion defect",
+        "The share of the segment's expected perfusion that is missing, for any cause. It needs no ventilation.",
+        decimals=0,
+    ),
+)
+
+
+def _of_segment(feature: Feature, segment: Segment) -> Feature:
+    title = f"{segment.lobe.level.title()} lobe, {segment.own_name} segment, {feature.title}"
+    return replace(feature, name=f"{segment.prefix}_{feature.name}", title=title, site=_site(segment.lobe))
+
+
+def _count(name: str, title: str, meaning: str) -> Feature:
+    return Feature(name, "", title, meaning, decimals=0)
+
+
+def _answer(name: str, title: str, meaning: str, answers: tuple[str, str] = ("not met", "met")) -> Feature:
+    return Feature(name, "", title, meaning, decimals=0, words=answers)
+
+
+_VERDICT = (
+    Feature(
+        "vascular_obstruction_pct",
+        "%",
+        "Vascular obstruction",
+        "The share of both lungs' expected perfusion that mismatched defects have taken. It is not Meyer's score.",
+    ),
+    Feature(
+        "mismatched_segments",
+        "",
+        "Mismatched segments",
+        "Each segment with a large mismatch counts 1, and each with a moderate one counts 0.5.",
+        decimals=1,
+    ),
+    _answer("eanm_criterion", "EANM criterion", "1 with at least one mismatched segment, and otherwise 0."),
+    _answer("pioped_criterion", "Modified PIOPED II criterion", "1 with at least two, and otherwise 0."),
+)
+_SCORE = "Eng's score for the share of the zone where {} is abnormal: 0 none, 1 to 25 %, 2 to 50 %, 3 to 75 %, 4 more."
+_ENG_PER_LUNG = (
+    *(
+        _count(f"{z}_{t}", f"{t.title()} score, {z} zone", _SCORE.format(t))
+        for t in ("ventilation", "perfusion")
+        for z in ZONES
+    ),
+    _count("mismatched_subsegments", "Mismatched subsegments", "Each third of a mismatched segment counts 1."),
+)
+_ENG = (
+    _count("mismatched_subsegments", "Mismatched subsegments, both lungs", "The sum of the two lungs' counts."),
+    _count("mismatch_symmetry", "Symmetry of mismatch", "0 none, 1 more on the right, 2 equal, 3 more on the left."),
+)
+
+
+def _predicted(test: str) -> tuple[Feature, ...]:
     name, title = f"predicted_{test.lower()}", f"Predicted {test} after resection"
-    return (
+    features = (
         Feature(name, "as given", title, f"{test} × (1 − the removed lung's or lobes' share of perfusion)."),
+        Feature(f"{name}_sd", "as given", f"{title}, uncertainty (SD)", f"{test} × the standard error of that share."),
         Feature(f"{name}_by_segments", "as given", f"{title}, by segments", f"{test} × (1 − removed segments/19)."),
     )
+    return tuple(replace(feature, digits=1 if feature.name.endswith("_sd") else 2) for feature in features)
 
 
 _GEOMETRIC_MEAN = "√(anterior × posterior counts)"
@@ -225,14 +297,29 @@ FEATURES: tuple[Feature, ...] = (
         *_SCOTT,
         *_REGIONAL,
         *(feature for image in IMAGES for feature in _of_image(image)),
+        *_ENG_PER_LUNG,
     ),
     *(_of_lobe(feature, lobe) for feature in _PER_LOBE for lobe in Lobe),
+    *(_of_segment(feature, segment) for feature in _PER_SEGMENT for segment in Segment),
+    *_VERDICT,
+    *_ENG,
+    _answer(
+        "perfusion_normal",
+        "Perfusion",
+        "1 if no segment has a perfusion defect, and otherwise 0.",
+        ("not normal", "normal"),
+    ),
     Feature(
-        "vascular_obstruction_pct",
+        "shunt_pct",
         "%",
-        "Vascular obstruction",
-        "The share of both lungs' expected perfusion that emboli have taken, as a network estimates it from the "
-        "mismatch in all views. It needs ventilation, and is not Meyer's score.",
+        "Right-to-left shunt",
+        "100 × (body − lungs)/body, on a perfusion image of the whole body. Scatter gives about 7 % with no shunt.",
     ),
     *(feature for test in ("FEV1", "DLCO") for feature in _predicted(test)),
+)
+# The features that compare ventilation with perfusion.
+NEEDS_BOTH = frozenset(
+    feature.name
+    for feature in FEATURES
+    if "match" in feature.name or feature.name.endswith(("_ratio", "obstruction_pct", "_criterion", "_ventilation"))
 )

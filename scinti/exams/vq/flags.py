@@ -20,6 +20,26 @@ class LungFlag(FlagTable):
         "Only a start angle of 0°, or a lone AP or PA, gives the view.",
         "{doubt} --view settles it.",
     )
+    EQUIVOCAL = (
+        REVIEW,
+        "The network gives the study a chance of a mismatched defect between 25 and 75 %.",
+        "It is unclear whether there is a mismatch; look first at the {segment}.",
+    )
+    UNEXPLAINED = (
+        REVIEW,
+        "The counts show a defect that is not reported, or too little of one that is.",
+        "{finding}",
+    )
+    NOT_JUDGED = (
+        "if such a segment has a perfusion defect, and no other has a mismatch",
+        "Ventilation is seen from behind only, which hides the segments at the front.",
+        "Ventilation is seen from behind only, so {what} cannot be told matched or mismatched.",
+    )
+    SHUNT = (
+        REVIEW,
+        "The kidneys hold perfusion tracer, or over 10 % of it lies outside the lungs on a whole-body image.",
+        "{finding}",
+    )
     ONE_LUNG = (
         REVIEW,
         "A lung has under 10 % of an image's counts. Surgery and central tumours do this as well as emboli.",
@@ -57,7 +77,7 @@ class LungFlag(FlagTable):
     )
     MAY_INCLUDE_STOMACH = (
         REVIEW,
-        "A left outline ends in a round focus below the right lung, or an aerosol's mismatch lies there.",
+        "A left outline ends in a round focus below the right lung, or another organ overlaps a lung.",
         "{finding}",
     )
     MAY_INCLUDE_LIVER = (
@@ -89,7 +109,8 @@ class LungFlag(FlagTable):
         "The obliques or laterals do not look like the views that they are called, so lobes are read without them; "
         "check their names.",
     )
-    STOMACH_LEFT_OUT = NOTE, "A stomach that touches the left lung's base was parted from it."
+    FAINT_KIDNEYS = NOTE, "The kidneys show faintly on perfusion, as with a little free pertechnetate or a small shunt."
+    STOMACH_LEFT_OUT = NOTE, "A stomach or another organ that touches a lung was parted from it."
     LUNG_EXTENDED = (
         NOTE,
         "With perfusion alone, an apex or base has no tracer, and the zones reach to where it should be.",

@@ -20,13 +20,14 @@ _PERFUSION = rf"{_LUNG}(?:perf|perfu[sz]\w*)|{_MAA}"
 
 WORDS = Words(
     organ=r"lung\w*|poumons?|(?:hepato|cardio)?p[uo]lmo\w*|longen|long(?:perf|vent|scan|scint)\w*|pluc\w*|keuhko\w*|"
-    r"v ?q|(?:r|right|rechts) (?:to )?(?:l|left|links) shunt",
+    r"v ?q|(?:r|right|rechts) (?:to )?(?:l|left|links) (?:\w+ )?shunt",
     # DTPA reaches the lungs as an aerosol.
     tracers={LungTracer.PERFUSION: _PERFUSION, LungTracer.VENTILATION: rf"{_INHALED}|wash ?(?:in|out)|{DTPA}"},
     suggestive=f"{_INHALED}|{_MAA}",  # MAA also goes to the liver, and xenon to the brain.
     vague=_PERFUSION,
-    # MAA given into the hepatic artery, to see how much of it is shunted to the lungs.
-    impostors=r"(?:(?:lung(?:en)?|\w*pulmonary) ?shunt|shunt (?:h?epato ?)?p[uo]lmo|(?:liver|leber) lung|"
+    # MAA given into the hepatic artery, to see how much of it is shunted to the lungs. A right-to-left shunt is ours.
+    impostors=r"(?<!left )(?<!\bl )(?<!links )"
+    r"(?:(?:lung(?:en)?|\w*pulmonary) ?shunt|shunt (?:h?epato ?)?p[uo]lmo|(?:liver|leber) lung|"
     r"lung\w* (?:liver|leber)|radio ?emboli)\w*|sirt|tare|lsf|y 90|90 y|thera ?spheres?|sir spheres?",
     protocol=r"(?:vent\w* perf\w*|perf\w* vent\w*)(?= .*(?:vent|perf))",  # As in "Vent/Perf - Perfusion".
 )

@@ -14,7 +14,7 @@ from scinti.core.clock import frame_times
 from scinti.core.errors import InputError
 from scinti.core.patient import Patient
 from scinti.core.stack import NotAnImage, Phase, Stack, check_size, name_clues
-from scinti.core.study import GASES
+from scinti.core.study import GASES, SWEEP_ASPECT
 
 from . import clues as dicom_clues
 from .header import AGAIN, number, open_dataset, text, values
@@ -104,6 +104,8 @@ def _file_scan(path: Path, dataset: Dataset) -> Stack:
         compressed=syntax not in uid.UncompressedTransferSyntaxes,
         lossy=syntax in _LOSSY or text(dataset, "LossyImageCompression") == "01",
         derived=derived,
+        whole_body="WHOLE BODY" in text(dataset, "ImageType").upper()
+        or (number(dataset, "Rows") or 0) >= SWEEP_ASPECT * (number(dataset, "Columns") or 0),
         decay_corrected="DECY" in text(dataset, "CorrectedImage"),
     )
 

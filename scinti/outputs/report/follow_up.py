@@ -27,13 +27,13 @@ IMAGES_PER_ROW, TRENDS_PER_ROW = 5, 4
 ROOM = 1.35  # Around the largest outline.
 
 
-def page(comparison: Comparison, found: Sequence[Findings]) -> bytes:
+def page(comparison: Comparison, found: Sequence[Findings], identity: str) -> bytes:
     exam = EXAMS.get(str(comparison.exam))
     return render(
         "comparison.html",
         verdict=comparison,
         labels=_labels(comparison),
-        sentence=_sentence(comparison),
+        identity=identity,
         pictures=_pictures(comparison, found),
         features=exam.definitions if exam else {},
         index_url=INDEX,
@@ -49,7 +49,7 @@ def screen(comparison: Comparison, found: Sequence[Findings]) -> bytes | None:
     remarks = [
         (f"Comparison of {len(found)} studies. Status: {comparison.status}{f' ({doubts})' * bool(doubts)}", True)
     ]
-    remarks += [(style.NOTICE, False), (_sentence(comparison), True)]
+    remarks += [(style.NOTICE, False), *((sentence, True) for sentence in comparison.findings)]
     if comparison.reason:
         remarks += [
             (
@@ -71,7 +71,7 @@ def entry(comparison: Comparison, found: Sequence[Findings], page: str) -> Entry
         study=page,
         section="Comparisons",
         status=comparison.status,
-        remarks=[comparison.error] if comparison.error else [*verdict, _sentence(comparison), *doubts],
+        remarks=[comparison.error] if comparison.error else [*verdict, *comparison.findings, *doubts],
         thumbnail=thumbnail(main[1]) if main else "",
     )
 
@@ -82,19 +82,6 @@ def _labels(comparison: Comparison) -> list[str]:
         return ["Baseline", "Captopril"]
     days = comparison.days or [None] * len(comparison.studies)
     return [f"Study {k}" if day is None else f"Study {k}, day {day:.0f}" for k, day in enumerate(days, 1)]
-
-
-def _sentence(comparison: Comparison) -> str:
-    if comparison.error:
-        return ""
-    defined = EXAMS[str(comparison.exam)].definitions
-    changed = [
-        f"{feature.sided_title} from {feature.shown(known[0])} to {feature.shown(known[-1])} {feature.unit}".strip()
-        for trend in comparison.trends
-        if trend.changed
-        for feature, known in [(defined[trend.feature], [value for value in trend.values if value is not None])]
-    ]
-    return f"Changed: {'; '.join(changed)}." if changed else "Nothing has changed by more than the method's scatter."
 
 
 def _pictures(comparison: Comparison, found: Sequence[Findings]) -> list[Picture]:

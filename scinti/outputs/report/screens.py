@@ -91,7 +91,7 @@ def _table(figure: FigureBase, lines: Sequence[summary.Line], left: float, rows:
     for x, side in zip(COLUMNS_AT, Side, strict=True) if lines else ():
         put(x, 0, side.name.capitalize(), color=style.COLOURS[side], weight="bold")
     for row, line in enumerate(lines, 1):
-        put(0, row, line.title + f", {line.unit}" * bool(line.unit), size=7)
-        # A value of the whole study stands between the sides.
-        for x, cell in zip(COLUMNS_AT if line.cells[1] else [sum(COLUMNS_AT) / 2], line.cells, strict=False):
+        title = line.title + f", {line.unit}" * bool(line.unit)
+        put(0, row, title if line.sided else f"{title}: {line.cells[0]}", size=7)
+        for x, cell in zip(COLUMNS_AT, line.cells, strict=True) if line.sided else ():
             put(x, row, cell)

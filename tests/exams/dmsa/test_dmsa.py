@@ -1,3 +1,4 @@
+import csv
 from dataclasses import replace
 
 import numpy as np
@@ -5,9 +6,12 @@ import pydicom
 import pytest
 
 import scinti
-from scinti.core.study import View
-from scinti.exams.dmsa.simulate import DmsaSpec, simulate
+from scinti.core.study import Side, View
+from scinti.exams.dmsa.analysis import analyse
+from scinti.exams.dmsa.settings import DmsaSettings
+from scinti.exams.dmsa.simulate import ELSEWHERE, DmsaSpec, random_case, simulate
 from scinti.exams.renogram.simulate.spec import KidneySpec, RenogramSpec
+from tests.exams.renogram.renograms import codes, dice, doubts
 
 KIDNEYS = {
     "healthy": KidneySpec(),
@@ -54,6 +58,89 @@ def test_it_is_recognised_and_gets_no_likelihood_without_failing(samples, tmp_pa
     (prediction,) = scinti.predict(tmp_path)
     assert (prediction.status, prediction.likelihood_pct) == ("ok", None)
     assert "no bundled model applies to a DMSA scan" in prediction.flags[-1].message
+
+
+@pytest.mark.parametrize("turn", [np.flipud, np.fliplr, np.flip], ids=["upside down", "mirrored", "turned round"])
+def test_a_turned_scan_is_not_ok(turn):
+    study = scanned(KIDNEYS["scarred"]).study
+    turned = [replace(image, counts=turn(image.counts[0])) for image in study.acquisitions]
+    assert "sides_doubtful" in doubts(analyse(replace(study, acquisitions=turned)))
+
+
+HORSESHOE = KidneySpec(tilt_deg=-20, lateral_mm=48, depth_mm=80)
+SHAPES = {
+    "horseshoe": {"horseshoe": True, "right": HORSESHOE, "left": replace(HORSESHOE, clearance_ml_min=110)},
+    "pelvic": {"left": KidneySpec(lower_mm=140, lateral_mm=25, depth_mm=125, clearance_ml_min=100)},
+    "crossed": {"left": KidneySpec(lower_mm=95, lateral_mm=-45, depth_mm=95, clearance_ml_min=100)},
+    "poor": {"right": KidneySpec(clearance_ml_min=18, length_mm=70, width_mm=36)},
+    "infant": {"body_scale": 0.45},
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_kidneys_of_every_shape_are_outlined_whole(shape):
+    case = simulate(DmsaSpec(patient=RenogramSpec(offset_mm=(0, 0), **SHAPES[shape])), np.random.default_rng(0))
+    found = analyse(case.study)
+    for side in Side:
+        assert dice(found.rois["kidneys"].labels == side, case.outlines["kidneys"] == side) > 0.8
+    assert found.values["left_function_pct"] == pytest.approx(case.truth["true_left_function_pct"], abs=3)
+    assert ("fused_kidneys" in doubts(found)) == (shape in ("horseshoe", "crossed"))
+
+
+def test_a_bright_liver_is_no_kidney():
+    patient = RenogramSpec(right=None, liver_lower_mm=25, offset_mm=(40, 0))
+    case = simulate(DmsaSpec(patient=patient, elsewhere=ELSEWHERE | {"liver": 1.2}), np.random.default_rng(0))
+    found = analyse(case.study)
+    assert (found.values["right_function_pct"], "single_kidney" in codes(found)) == (0, True)
+
+
+def test_uptake_outside_the_outlines_is_reviewed():
+    study = scanned().study
+    rows, columns = np.indices(study.acquisitions[0].counts.shape[1:])
+    focus = np.exp(-((rows - 22) ** 2 + (columns - 63.5) ** 2) / 60)
+    spotted = [replace(a, counts=np.rint(a.counts + focus * a.counts.max())) for a in study.acquisitions]
+    assert "uptake_elsewhere" in doubts(analyse(replace(study, acquisitions=spotted)))
+
+
+@pytest.mark.parametrize(("pole", "place"), [(-0.9, "upper pole"), (0.9, "lower pole")])
+def test_a_defect_is_measured_and_its_pole_named(pole, place):
+    case = scanned(KidneySpec(poor_pole=pole))
+    found = analyse(case.study)
+    assert found.values["left_cortical_defect_pct"] == pytest.approx(case.truth["true_left_cortical_defect_pct"], abs=8)
+    assert found.values["right_cortical_defect_pct"] < 2
+    assert f"cortical defect in the {place} of the left kidney" in " ".join(found.findings)
+
+
+@pytest.mark.parametrize(
+    ("child", "length_mm"), [({"age_years": 0.5}, 62), ({"age_years": 6}, 88), ({"height_cm": 100}, 78)]
+)
+def test_a_childs_expected_length_follows_the_publications(child, length_mm):
+    assert analyse(replace(scanned().study, settings=DmsaSettings(**child))).values["expected_length_mm"] == length_mm
+
+
+def test_an_adult_has_no_expected_length():
+    settings = DmsaSettings(age_years=40, height_cm=135)
+    assert "children" in analyse(replace(scanned().study, settings=settings)).values["expected_length_mm"].reason
+
+
+def test_a_population_gets_its_true_function():
+    cases = [random_case(np.random.default_rng([5, number]), "dmsa") for number in range(16)]
+    found = [analyse(case.study) for case in cases]
+    errors = np.abs(
+        [a.values["left_function_pct"] - c.truth["true_left_function_pct"] for a, c in zip(found, cases, strict=True)]
+    )
+    sure = np.array([not doubts(analysis) for analysis in found])
+    assert np.median(errors) < 1
+    assert errors[sure].max() < 5
+    assert sure.mean() >= 0.75
+
+
+def test_the_six_real_patients(shared_data):
+    folder = shared_data / "check" / "patients"
+    results = {result.study: result for result in scinti.extract(folder / "studies")}
+    for row in csv.DictReader((folder / "truth.csv").read_text().splitlines()):
+        found = results[row["study"]].features["left_function_pct"]
+        assert found == pytest.approx(float(row["left_function_pct"]), abs=float(row["tolerance"])), row["study"]
 
 
 def test_the_real_scan(shared_data):

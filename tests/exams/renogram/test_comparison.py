@@ -8,7 +8,7 @@ from scinti.core.study import Side
 from scinti.exams.renogram.analysis import analyse
 from scinti.exams.renogram.predict.captopril_criteria import COMPARED, compare
 from scinti.exams.renogram.simulate.spec import KidneySpec, after_captopril
-from tests.exams.renogram.renograms import simulated
+from tests.exams.renogram.renograms import doubts, simulated
 
 NORMAL = {
     "function_pct": 50,
@@ -92,12 +92,27 @@ def test_grades_before_and_after(before, after, probability):
 def test_worsening_of_both_kidneys_is_reviewed():
     slow = {"cortex_tmax_min": 8}
     comparison = compare(result(), result(slow, **slow))
-    assert (comparison.probability, comparison.status) == ("intermediate", "review")
+    assert (comparison.probability, doubts(comparison)) == ("intermediate", {"bilateral_change"})
 
 
 def test_a_missing_measure_rules_nothing_out():
     comparison = compare(result(), result(min20_max=None))
-    assert (comparison.probability, comparison.status) == (None, "review")
+    assert (comparison.probability, doubts(comparison)) == (None, {"incomplete_comparison"})
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "probability"),
+    [
+        ({"cortex_tmax_min": 4.2}, {"cortex_tmax_min": 5.2}, "high"),
+        ({"cortex_tmax_min": 4.9}, {"cortex_tmax_min": 5.1}, "low"),  # It has only crossed the limit.
+        ({"cortex_min20_max": 0.29}, {"cortex_min20_max": 0.37}, "high"),
+        ({"cortex_min20_max": 0.37}, {"cortex_min20_max": 0.37}, "low"),
+    ],
+)
+def test_the_criteria_against_the_other_kidney(before, after, probability):
+    comparison = compare(result(**before), result(**after))
+    met = [change.criterion for change in comparison.changes[Side.LEFT] if change.against_other]
+    assert (comparison.probability, len(met)) == (probability, probability == "high")
 
 
 def test_review_and_failure_carry_over():

@@ -27,7 +27,7 @@ def test_the_whole_examination_is_one_study_with_its_grade(tmp_path, after_min, 
     assert values["furosemide_min"] == pytest.approx(20, abs=0.3)
     assert values["right_min20_max"] == pytest.approx(dilated(after_min).truth["true_right_min20_max"], abs=0.05)
     assert (values["left_post_void_nora"] > 2) == ("not_halved" in flags) == (grade == 2)
-    assert "already_drained" in flags  # The healthy side.
+    assert {"already_drained", "diuretic_study"} <= flags  # The first is for the healthy side.
     (prediction,) = scinti.predict([result])
     assert (prediction.status, prediction.likelihood_pct) == ("ok", None)
     assert "diuretic" in prediction.flags[-1].message
@@ -50,19 +50,34 @@ def test_a_blocked_upper_pole_is_a_finding():
 
 
 @pytest.mark.parametrize(
-    "changes",
+    ("changes", "code"),
     [
-        {"left": KidneySpec(lower_mm=130, lateral_mm=30, clearance_ml_min=100)},
-        {"left": KidneySpec(residue=0.03), "injection_s": 0.0},
-        {"liver_clearance_ml_min": 60, "bile_min": 10},
+        ({"left": KidneySpec(lower_mm=130, lateral_mm=30, clearance_ml_min=100)}, "unusual_position"),
+        ({"left": KidneySpec(residue=0.03), "injection_s": 30.0}, "residue_subtracted"),
+        ({"liver_clearance_ml_min": 60, "bile_min": 10}, "gall_bladder_left_out"),
     ],
     ids=["pelvic", "earlier dose", "gall bladder"],
 )
-def test_no_wrong_split_passes(changes):
+def test_what_could_move_the_split_is_allowed_for_and_named(changes, code):
     case = simulated(**changes)
     found = analyse(case.study)
-    error = abs(found.values["left_function_pct"] - case.truth["true_left_function_pct"])
-    assert error < 3 or (doubts(found) and error < 15)
+    assert found.values["left_function_pct"] == pytest.approx(case.truth["true_left_function_pct"], abs=3)
+    assert code in codes(found)
+
+
+def test_an_earlier_dose_that_cannot_be_measured_is_reviewed():
+    assert "earlier_dose" in doubts(analyse(simulated(left=KidneySpec(residue=0.03), injection_s=0.0).study))
+
+
+@pytest.mark.parametrize("gall_bladder_share", [0.1, 0.8])
+def test_bile_is_not_counted_as_urine_after_voiding(gall_bladder_share):
+    bile = {"liver_clearance_ml_min": 35, "bile_min": 20, "liver_lower_mm": 20.0}
+    case = simulated(**F20, **bile, gall_bladder_share=gall_bladder_share)
+    nora = analyse(case.study).values["right_post_void_nora"]
+    if isinstance(nora, Missing):
+        assert "gall bladder" in nora.reason
+    else:
+        assert nora == pytest.approx(case.truth["true_right_post_void_nora"], abs=0.1)
 
 
 @pytest.mark.parametrize(("heading", "unit_s"), [("Time (s)", 1), ("Time (min)", 60)])
@@ -83,6 +98,7 @@ def test_a_workstations_curves_are_read(tmp_path, heading, unit_s, background):
     (result,) = scinti.extract(tmp_path / "curves.csv")
     assert result.features["left_function_pct"] == pytest.approx(100 / 3, abs=0.5)
     assert result.features["right_tmax_min"] == pytest.approx(4, abs=0.4)
+    assert "workstation_curves" in codes(result)
 
 
 @pytest.mark.parametrize("lower_mm", [150, 175])
@@ -101,3 +117,15 @@ def test_the_cortex_holds_none_of_a_pelvis_that_covers_most_of_the_kidney():
     assert np.count_nonzero(pelvis) > np.count_nonzero(kidneys) / 2
     cortex = analyse(simulated().study, {"pelvis": pelvis}).rois["cortex"].labels
     assert np.array_equal(cortex, kidneys - pelvis)
+
+
+def test_a_pelvis_over_the_whole_kidney_leaves_no_cortical_values():
+    values = analyse(simulated().study, {"pelvis": usual().rois["kidneys"].labels}).values
+    assert all(isinstance(values[f"left_{name}"], Missing) for name in ("cortex_tmax_min", "ptt_min", "grade"))
+    assert values["left_tmax_min"] == pytest.approx(usual().values["left_tmax_min"], abs=0.4)
+
+
+def test_a_late_image_that_fits_nowhere_is_reviewed():
+    *series, late = dilated(100).study.acquisitions
+    elsewhere = replace(late, counts=np.random.default_rng(0).poisson(5, late.counts.shape))
+    assert "late_image_unregistered" in doubts(analyse(replace(dilated(100).study, acquisitions=(*series, elsewhere))))

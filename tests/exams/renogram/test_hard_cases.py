@@ -59,10 +59,7 @@ def test_an_ordinary_study():
         assert usual().values[f"{side}_ptt_min"] == pytest.approx(simulated().truth[f"true_{side}_ptt_min"], abs=0.5)
 
 
-BEHIND = pytest.mark.xfail(reason="the liver behind a faint kidney raises its Min20/max by 0.07", strict=True)
-
-
-@pytest.mark.parametrize("name", [pytest.param(name, marks=[BEHIND] * name.startswith("faint")) for name in CASES])
+@pytest.mark.parametrize("name", CASES)
 def test_a_hard_study_is_measured(name):
     case = simulated(**CASES[name])
     analysis = analyse(case.study)
@@ -203,3 +200,30 @@ def test_what_collects_late_on_an_empty_side_is_reviewed():
     image, bed = posterior(case), simulated().outlines["kidneys"] == Side.LEFT
     late = np.clip(image.start_s / 200 - 1.2, 0, 2)[:, None, None] * bed * image.counts[12].max() / 8
     assert "late_uptake" in doubts(analyse(altered(case, counts=image.counts + np.random.default_rng(0).poisson(late))))
+
+
+def test_a_lone_kidney_is_reviewed_if_the_pelvis_is_out_of_view():
+    case = simulated(left=None)
+    counts = posterior(case).counts[:, : np.nonzero(case.outlines["kidneys"])[0].max() + 5]
+    (flag,) = (flag for flag in analyse(altered(case, counts=counts)).flags if flag.code == "absence_uncertain")
+    assert flag.review
+    assert "the pelvis is out of view" in flag.message
+
+
+def test_a_camera_that_started_late_is_not_taken_for_an_earlier_dose():
+    image = posterior(simulated(injection_s=0.0))
+    late = altered(counts=image.counts[4:], duration_s=image.duration_s[4:], start_s=None)
+    assert doubts(analyse(late)) == {"late_start"}
+
+
+def test_a_second_head_that_is_not_used_is_named_with_what_it_would_give():
+    study = simulated(right=replace(RIGHT, depth_mm=95), left=KidneySpec(), anterior=True, dose_mbq=200.0).study
+    corrected = analyse(replace(study, settings=RenalSettings(depth_correction=True))).values["right_function_pct"]
+    (flag,) = (flag for flag in analyse(study).flags if flag.code == "anterior_not_used")
+    assert f"{corrected:.0f} % right" in flag.message
+
+
+def test_a_third_kidney_is_reviewed():
+    image, kidneys = posterior(), simulated().outlines["kidneys"]
+    own = image.counts * (kidneys == Side.RIGHT)
+    assert doubts(analyse(altered(counts=image.counts + np.roll(own, (-16, -4), (1, 2)))))

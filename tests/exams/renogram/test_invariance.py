@@ -28,10 +28,7 @@ def test_regrouping_frames_moves_nothing_beyond_its_noise(lengths):
     starts, image = starts[starts < 132], posterior()
     counts, duration_s = (np.add.reduceat(array, starts) for array in (image.counts, image.duration_s))
     regrouped = analyse(altered(counts=counts, duration_s=duration_s, start_s=None))
-    assert_alike(regrouped, but=["function_pct"])
-    # Rutland-Patlak is fitted to other frames, and so has other noise. The share by counts is not.
-    by_counts = [2 * a.values["left_function_pct"] - a.values["left_patlak_function_pct"] for a in (regrouped, usual())]
-    assert by_counts[0] == pytest.approx(by_counts[1], abs=NOISE["function_pct"])
+    assert_alike(regrouped)
     assert regrouped.values["left_function_pct"] == pytest.approx(simulated().truth["true_left_function_pct"], abs=2)
 
 

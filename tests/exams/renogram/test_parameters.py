@@ -192,10 +192,15 @@ def test_depth_correction_by_the_geometric_mean():
     assert analysed(RenalSettings(depth_correction=True), **fronts).values["left_function_pct"] == approx(75)
 
 
-@pytest.mark.parametrize(("age_years", "right_deeper_cm"), [(None, 0.05), (50, 8.832 - 8.495)])
-def test_depth_correction_by_build(age_years, right_deeper_cm):
-    analysis = analysed(RenalSettings(depth_correction=True, height_cm=160, weight_kg=80, age_years=age_years))
-    assert analysis.values["left_function_pct"] == approx(100 / (1 + np.exp(0.153 * right_deeper_cm)))
+def test_a_formula_that_knows_no_difference_in_depth_is_no_correction():
+    analysis = analysed(RenalSettings(depth_correction=True, height_cm=160, weight_kg=80))
+    assert analysis.values["left_function_pct"] == approx(50)
+    assert codes(analysis) & {"depth_corrected", "depth_not_corrected"} == {"depth_not_corrected"}
+
+
+def test_depth_correction_by_build():
+    analysis = analysed(RenalSettings(depth_correction=True, height_cm=160, weight_kg=80, age_years=50))
+    assert analysis.values["left_function_pct"] == approx(100 / (1 + np.exp(0.153 * (8.832 - 8.495))))
     assert "depth_corrected" in codes(analysis)
 
 

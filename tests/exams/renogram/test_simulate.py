@@ -6,7 +6,8 @@ import pytest
 from scinti.core.study import Side, View
 from scinti.exams.renogram.simulate import kidneys
 from scinti.exams.renogram.simulate.kinetics import kinetics
-from scinti.exams.renogram.simulate.spec import KidneySpec, RenogramSpec, after_captopril, random_spec
+from scinti.exams.renogram.simulate.population import random_spec
+from scinti.exams.renogram.simulate.spec import KidneySpec, RenogramSpec, after_captopril
 from tests.exams.renogram.renograms import USUAL, posterior, simulated
 
 

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from scinti.core.study import Side, View
-from scinti.exams.vq.simulate.anatomy import SEGMENTS, SUBSEGMENTS, grow, segments_of
+from scinti.exams.vq.anatomy import SUBSEGMENTS, Segment
+from scinti.exams.vq.simulate.anatomy import grow, segments_of
 from scinti.exams.vq.simulate.chest import Build, ChestSpec, Defect, random_case
-from scinti.exams.vq.simulate.spec import random_spec
+from scinti.exams.vq.simulate.population import random_spec
 from tests.exams.vq.chests import PERFUSION, VENTILATION, simulate
 
 
@@ -27,7 +28,7 @@ def test_a_seed_fixes_the_study():
 def test_subsegments_fill_two_separate_lungs(anatomy):
     right, left = anatomy.lungs.values()
     assert not (right & left).any()
-    assert np.unique(anatomy.subsegment[right | left]).tolist() == list(range(len(SEGMENTS) * SUBSEGMENTS))
+    assert np.unique(anatomy.subsegment[right | left]).tolist() == list(range(len(Segment) * SUBSEGMENTS))
     assert [len(segments_of(str(side))) for side in Side] == [10, 8]
 
 

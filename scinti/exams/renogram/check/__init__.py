@@ -5,28 +5,30 @@ from collections.abc import Iterator
 import numpy as np
 
 from scinti.core.flags import Flag
-from scinti.core.study import Side
-from scinti.exams.kidney.background import RING_MM
+from scinti.core.input_flags import InputFlag
+from scinti.core.study import Side as Side
+from scinti.core.study import Study, View
+from scinti.exams.kidney.background import RING_MM as RING_MM
 from scinti.exams.renogram.find import Found
 from scinti.exams.renogram.find.inner_regions import Regions
 from scinti.exams.renogram.find.motion import is_beyond_reach
-from scinti.exams.renogram.find.retention import outweighs
-from scinti.exams.renogram.find.scene import Scene
+from scinti.exams.renogram.find.scene import Scene as Scene
 from scinti.exams.renogram.flags import RenalFlag
 
 from . import sides
-from .anatomy import outline_flags, position_flags
+from .anatomy import position_flags
+from .outlines import outline_flags
 from .timing import subtraction_flags
 
 
-def region_flags(found: Found) -> Iterator[Flag]:
+def region_flags(study: Study, found: Found) -> Iterator[Flag]:
     """It raises where no view is recorded, and the anatomy does not confirm one."""
     scene, regions = found.scene, found.regions
     yield from subtraction_flags(found.residue)
-    if found.search:
-        series, quick = found.search
-        yield from outline_flags(series, scene.body, quick, {side: own.kidney for side, own in regions.kidneys.items()})
-    yield from _left_out_flags(scene, regions)
+    yield from outline_flags(found) if found.automatic else ()
+    yield from _left_out_flags(regions)
+    if study.find(View.ANTERIOR) and len(scene.views) == 1:
+        yield InputFlag.LEFT_ASIDE(images="the anterior view, whose matrix or frames are not the posterior's")
     yield from sides.flags(scene.views[0], scene.body, regions, found.posterior)
     yield from position_flags(scene.body, regions)
     if is_beyond_reach(scene.shifts_mm, scene.body):
@@ -43,11 +45,7 @@ def blank_flags(count: int) -> Iterator[Flag]:
         yield RenalFlag.BLANK_FRAMES(count=count)
 
 
-def _left_out_flags(scene: Scene, regions: Regions) -> Iterator[Flag]:
-    right = regions.kidneys.get(Side.RIGHT)
-    if right and regions.bile.any() and regions.bile[scene.body.grid.grown(right.kidney, RING_MM[1])].any():
-        doubtful = outweighs(scene.whole, scene.body, right.kidney, regions.bile)
-        yield RenalFlag.GALL_BLADDER_LEFT_OUT(region="pelvis", review=doubtful)
+def _left_out_flags(regions: Regions) -> Iterator[Flag]:
     for side, own in regions.kidneys.items():
         if regions.glare[own.kidney].any():
             yield RenalFlag.BLADDER_LEFT_OUT(region="bladder", side=side)

@@ -8,6 +8,7 @@ from scinti.exams.renogram.features import MIN20_MAX_ERROR, MINUTE_S, STUDY_S
 from scinti.exams.renogram.flags import RenalFlag
 from scinti.exams.renogram.measure import Measured
 from scinti.exams.renogram.measure.curve_shape import DRAINED, NORMAL_TMAX_MIN, NOT_HALVED, Renogram
+from scinti.exams.renogram.measure.drainage import BILE_ERROR
 from scinti.exams.renogram.measure.transit import NOT_WITHIN_STUDY_MIN
 from scinti.exams.renogram.settings import UPTAKE_S, RenalSettings
 from scinti.exams.renogram.tracers import CAPTOPRIL, DIURETIC, NO_CAPTOPRIL, RenalTracer
@@ -17,6 +18,7 @@ from .timing import timing_flags
 LOW_RATIO = 2.0  # Relative function reproduces poorly in a kidney with no more than this many times its background.
 # A difference between the two methods is noted above the first number of points, and doubted above the second.
 TOLERATED_PCT, DISAGREEMENT_PCT = 5.0, 10.0
+NOTED_BILE = 0.05  # Bile over a kidney is noted above this share of the kidney's counts at 1–2 min.
 DOUBTFUL_SD_PCT = 5 / 2.58  # With a larger SD, the 99 % interval reaches past the 5 points that count as a change.
 
 
@@ -27,6 +29,7 @@ def curve_flags(measured: Measured, settings: RenalSettings, tracer: RenalTracer
     for side in measured.uptake.values:
         yield from _furosemide_flags(side, measured.kidneys[side])
         yield from _kidney_flags(side, measured, settings, tracer)
+        yield from _bile_flags(side, measured)
     for side in (side for side in Side if side not in measured.uptake.values):
         yield from _absence_flags(side, measured, settings)
 
@@ -46,6 +49,10 @@ def _function_flags(measured: Measured, settings: RenalSettings) -> Iterator[Fla
         yield RenalFlag.DEPTH_CORRECTED(method=uptake.depth_method)
     elif settings.depth_correction:
         yield RenalFlag.DEPTH_NOT_CORRECTED()
+    elif len(uptake.values) == len(Side) and measured.curves.right.anterior is not None:
+        right = uptake.two_heads_right_pct
+        other = "a kidney does not show" if right is None else f"it is {right:.0f} % right and {100 - right:.0f} % left"
+        yield RenalFlag.ANTERIOR_NOT_USED(other=other)
     for side, own in uptake.values.items():
         if isinstance(ratio := own["background_ratio"], float) and ratio <= LOW_RATIO:
             yield RenalFlag.LOW_CONTRAST(region="background", faint=side, ratio=ratio)
@@ -53,6 +60,13 @@ def _function_flags(measured: Measured, settings: RenalSettings) -> Iterator[Fla
         yield RenalFlag.METHODS_DISAGREE(review=uptake.methods_gap_pct > DISAGREEMENT_PCT, gap=uptake.methods_gap_pct)
     if isinstance(sd_pct := measured.values["right_function_sd_pct"], float) and sd_pct > DOUBTFUL_SD_PCT:
         yield RenalFlag.UNCERTAIN_FUNCTION(region="background", points=2 * sd_pct)
+
+
+def _bile_flags(side: Side, measured: Measured) -> Iterator[Flag]:
+    curve, bile = measured.kidneys[side], measured.curves.of(side).bile
+    if bile is not None and (uptake := curve.clock.mean(curve.rate, UPTAKE_S)) > 0 and bile.max() > NOTED_BILE * uptake:
+        error = BILE_ERROR * bile[curve.clock.middle_s < STUDY_S].max() / max(curve.rate.max(), uptake)
+        yield RenalFlag.GALL_BLADDER_LEFT_OUT(region="pelvis", side=side, review=bool(error > 2 * MIN20_MAX_ERROR))
 
 
 def _furosemide_flags(side: Side, curve: Renogram) -> Iterator[Flag]:

@@ -55,8 +55,10 @@ def timing_flags(curves: Curves, clock: Clock, window: Window) -> Iterator[Flag]
     if jumps_with_frame_length(clock, both):
         yield RenalFlag.COUNTS_NOT_RATES()
     held = residue_share(clock, kidneys, before := before_bolus(clock, curves.heart))
-    if not late and not before.any():
-        held = least if (least := _least_residue(curves, clock)) > SURE_RESIDUE else 0.0
+    if not late and not before.any() and (least := _least_residue(curves, clock)) > SURE_RESIDUE:
+        # Full kidneys in the first frame are a late start if the heart is already at or past its peak there.
+        late = curves.heart is not None and curves.heart[0] >= curves.heart[1] and clock.duration_s[0] <= BOLUS_FRAME_S
+        held = 0.0 if late else least
     if held > NEGLIGIBLE_RESIDUE:
         yield RenalFlag.RESIDUAL_ACTIVITY(finding=_holding(held))
     elif late:

@@ -11,16 +11,20 @@ from scinti.exams.kidney.background import RING_MM, SPILL_MM
 from scinti.exams.renogram.settings import UPTAKE_S
 
 from . import label_maps
+from .bile import MOSTLY_BILE, Bile, late_windows
 from .bladder import find_bladder, outshone
-from .body import Body
-from .clock import Window
+from .clock import Window as Window
 from .first_look import first_look
-from .gain import QUICK_S, Gain, gain_in
 from .inner_regions import UPPER_MOIETY, Filling, Regions, regions_around
-from .kidney_outlines import find_kidneys
-from .retention import gall_bladder, retaining_pole
+from .read_images import Reading, read_images
+from .retaining_pole import retaining_pole
 from .scene import Scene, set_scene
 from .series import Series
+
+NO_UPTAKE = (
+    "nothing takes up tracer as a kidney does; if this continues a renogram, give that too, "
+    "or else outline the kidneys with --rois"
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -29,7 +33,9 @@ class Found:
     scene: Scene
     regions: Regions
     filling: Filling
-    search: tuple[Series, Gain] | None  # What the kidneys were looked for on; None if the user outlined them.
+    reading: Reading
+    bile: Bile
+    automatic: bool  # Whether the kidneys' outlines are the network's.
     residue: float = 0.0  # The share of an earlier dose that was subtracted.
 
 
@@ -45,64 +51,52 @@ def find_regions(study: Study, rois: Mapping[str, Labels]) -> Found:
     label_maps.check(rois, series.grid.shape)
     scene = set_scene(series, _anterior(study, series), rois["heart"] > 0 if "heart" in rois else None)
     scene = scene.followed_by(study.find_all(View.POSTERIOR)[1:], posterior)
+    late_s = late_windows(scene.whole.clock)
+    reading = read_images(scene.whole, scene.body, late_s)
+    given = {side: mask for side in Side if (mask := rois["kidneys"] == side).any()} if "kidneys" in rois else {}
+    if not (kidneys := given or reading.outlines.kidneys):
+        raise AnalysisError(NO_UPTAKE)
 
-    found = _drawn(posterior, scene, UPTAKE_S, rois)
-    look = first_look(scene, found.filling, found.regions)
-    if not look.residue and look.parenchyma_s == UPTAKE_S:
-        return found
-    # The first regions were drawn on an earlier dose, or when the pelvis had already begun to fill.
-    scene = scene.less(look.earlier_frames) if look.residue else scene
-    return replace(_drawn(posterior, scene, look.parenchyma_s, rois), residue=look.residue)
-
-
-def _drawn(posterior: Acquisition, scene: Scene, parenchyma_s: Window, rois: Mapping[str, Labels]) -> Found:
-    # The windows for finding regions suit a usual kidney, so the clock of a quicker one is slowed to match.
-    paced = scene.views[0].slowed(UPTAKE_S[1] / parenchyma_s[1])
-    kidneys, search = _kidneys(paced, scene.body, rois)
-    filling = Filling.of(scene.views[0], parenchyma_s)
-    regions = _around(scene, paced, filling, kidneys, rois, may_grow=search is not None)
-    return Found(posterior=posterior, scene=scene, regions=regions, filling=filling, search=search)
-
-
-def _kidneys(
-    series: Series, body: Body, rois: Mapping[str, Labels]
-) -> tuple[dict[Side, Mask], tuple[Series, Gain] | None]:
-    if "kidneys" in rois:
-        return {side: mask for side in Side if (mask := rois["kidneys"] == side).any()}, None
-    quick = gain_in(series, body, QUICK_S)
-    if not (kidneys := find_kidneys(series, body, quick)):
-        raise AnalysisError(
-            "nothing takes up tracer as a kidney does; if this continues a renogram, give that too, "
-            "or else outline the kidneys with --rois"
-        )
-    return kidneys, (series, quick)
+    bile = Bile.of(scene.whole, late_s, reading.bile)
+    filling = Filling.of(scene.views[0], UPTAKE_S, bile)
+    regions = _around(scene, filling, kidneys, reading, rois)
+    look = first_look(scene, filling, regions)
+    if look.residue or look.parenchyma_s != UPTAKE_S:
+        # The first regions were drawn on an earlier dose, or when the pelvis had already begun to fill.
+        scene = scene.less(look.earlier_frames) if look.residue else scene
+        filling = Filling.of(scene.views[0], look.parenchyma_s, bile)
+        regions = _around(scene, filling, kidneys, reading, rois)
+    return Found(
+        posterior=posterior,
+        scene=scene,
+        regions=regions,
+        filling=filling,
+        reading=reading,
+        bile=bile,
+        automatic=not given,
+        residue=look.residue,
+    )
 
 
 def _around(
-    scene: Scene,
-    series: Series,
-    filling: Filling,
-    kidneys: Mapping[Side, Mask],
-    rois: Mapping[str, Labels],
-    *,
-    may_grow: bool,
+    scene: Scene, filling: Filling, kidneys: Mapping[Side, Mask], reading: Reading, rois: Mapping[str, Labels]
 ) -> Regions:
-    """All regions that follow from the kidneys. If it `may_grow`, an outline takes in a pole that retains tracer."""
-    body, grid, each = scene.body, series.grid, list(kidneys.values())
+    """All regions that follow from the kidneys. An automatic outline takes in a pole that retains tracer."""
+    body, grid, series, each = scene.body, scene.body.grid, scene.views[0], list(kidneys.values())
     bladder = rois["bladder"] > 0 if "bladder" in rois else find_bladder(series, body, each)
-    nothing = np.zeros(grid.shape, bool)
-    bile = gall_bladder(scene.whole, body, kidneys[Side.RIGHT]) if Side.RIGHT in kidneys else nothing
+    nothing, bile = np.zeros(grid.shape, bool), reading.bile.max(axis=0, initial=0) > MOSTLY_BILE
     near_bladder, found = grid.grown(bladder, RING_MM[1]), {}
     for side, kidney in kidneys.items():
         corrected, stale = label_maps.fitting(rois, side, kidney, grid)
         others = grid.grown(kidneys.get(side.other, nothing), RING_MM[0])
         if pole := retaining_pole(series, body, kidney, others | bile | near_bladder):
-            kidney = grid.hull(kidney | pole.mask) & ~others if may_grow else kidney
+            kidney = kidney if "kidneys" in rois else grid.hull(kidney | pole.mask) & ~others
             rows = grid.grown(pole.mask, SPILL_MM).any(axis=1, keepdims=True)
             corrected.setdefault(UPPER_MOIETY, kidney & (rows if pole.name == "upper" else ~rows))
-        own = regions_around(body, filling, kidney, others | (bile & ~kidney) | near_bladder, corrected)
+        own = regions_around(body, filling, kidney, others | near_bladder, corrected)
         found[side] = replace(own, retaining_pole=pole and pole.name, redrawn=tuple(stale))
-    return Regions(kidneys=found, heart=scene.heart, bladder=bladder, bile=bile, glare=outshone(series, bladder, each))
+    glare = outshone(series, bladder, each)
+    return Regions(kidneys=found, heart=scene.heart, bladder=bladder, glare=glare, patterns=reading.backgrounds)
 
 
 def _anterior(study: Study, posterior: Series) -> Series | None:

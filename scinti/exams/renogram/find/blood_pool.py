@@ -4,7 +4,6 @@ import numpy as np
 
 from scinti.core.errors import AnalysisError
 from scinti.core.study import Floats, Mask
-from scinti.exams.kidney.background import TISSUE_PERCENTILE
 from scinti.exams.kidney.grid import brightest, piece_at
 
 from .body import BODY_BLUR_MM, Body
@@ -20,6 +19,7 @@ RADIUS_SHARE = 0.13
 CENTRAL_SHARE = 0.2
 HEART_EDGE = 0.55  # The region ends where the fall in counts is this share of its peak.
 HEART_RING_MM = (25.0, 50.0)  # The soft tissue around the heart is read between these distances from its region.
+TISSUE_PERCENTILE = 40  # The part of that ring below this percentile is soft tissue alone.
 # Only this share of that level is subtracted, because the heart takes the place of some tissue.
 TISSUE_BEHIND_HEART = 0.8
 

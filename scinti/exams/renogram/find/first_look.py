@@ -38,8 +38,8 @@ class FirstLook:
 def first_look(scene: Scene, filling: Filling, regions: Regions) -> FirstLook:
     """From the curves of regions that were drawn as for a usual study."""
     series, clock = scene.whole, scene.whole.clock
-    backgrounds = regions.backgrounds(series.grid, filling).values()
-    rates = [series.curve(own.net_weights(own.counted & ~regions.hidden)) for own in backgrounds]
+    backgrounds = regions.backgrounds(series.grid).values()
+    rates = [series.curve(own.net_weights(own.counted & ~regions.glare)) for own in backgrounds]
     before = before_bolus(clock, series.curve(heart_weights(scene.body, filling.parenchyma, scene.heart)))
     held = residue_share(clock, rates, before)
     times_s, used, weights = smoothing(clock, STUDY_S, None)

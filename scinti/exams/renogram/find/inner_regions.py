@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from scinti.core.study import Floats, Mask, Side
 from scinti.exams.kidney.background import INTERPOLATION_MM, SPILL_MM, Background, find_backgrounds, ring_around
 from scinti.exams.kidney.grid import Grid, brightest, piece_at
 
+from .bile import Bile
 from .body import Body
 from .clock import Window
 from .series import Series
@@ -43,18 +45,14 @@ class Regions:
     kidneys: Mapping[Side, KidneyRegions]  # Without an absent kidney.
     heart: Mask
     bladder: Mask  # Empty if it is out of view.
-    bile: Mask  # The gall bladder, if it fills near the right kidney.
     glare: Mask  # Where the counts are mostly the bladder's, if that reaches a kidney.
+    patterns: Floats  # Of the background.
 
-    @property
-    def hidden(self) -> Mask:
-        return self.bile | self.glare
-
-    def backgrounds(self, grid: Grid, filling: "Filling") -> dict[Side, Background]:
+    def backgrounds(self, grid: Grid) -> dict[Side, Background]:
         parts = (
             {s: getattr(own, name) for s, own in self.kidneys.items()} for name in ("kidney", "background", "pelvis")
         )
-        return find_backgrounds(grid, filling.parenchyma, *parts)
+        return find_backgrounds(grid, self.patterns, *parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +64,9 @@ class Filling:
     parenchyma_s: Window
 
     @classmethod
-    def of(cls, series: Series, parenchyma_s: Window) -> "Filling":
-        parenchyma, draining = (series.grid.blur(series.image(w), FILLING_BLUR_MM) for w in (parenchyma_s, DRAINING_S))
+    def of(cls, series: Series, parenchyma_s: Window, bile: Bile) -> "Filling":
+        images = series.image(parenchyma_s), series.image(DRAINING_S) - bile.image(series.clock, DRAINING_S)
+        parenchyma, draining = series.grid.blur(np.array(images), FILLING_BLUR_MM)
         return cls(parenchyma, draining, parenchyma_s)
 
     def net(self, grid: Grid, background: Mask) -> "Filling":
@@ -108,10 +107,11 @@ def regions_around(
         summit = brightest(urine, (hilum & (distance_mm < SPILL_MM)) if (hilum & kidney).any() else kidney)
         bright = (urine >= PELVIS_LEVEL * urine[summit]) & (kidney | hilum & ~others)
         pelvis = piece_at(bright, summit) | bright & kidney & (urine >= 2 * PELVIS_LEVEL * urine[summit])
+        if not (kidney & ~pelvis).any():  # The rim of even a very dilated kidney is parenchyma.
+            pelvis = piece_at(ndimage.binary_erosion(pelvis), summit)
     from_pelvis_mm = grid.distance_mm(pelvis, length_mm)
     cortex = kidney & (from_pelvis_mm >= np.quantile(from_pelvis_mm[kidney], 1 - CORTEX_SHARE, method="lower"))
-    if (cortex & ~pelvis).any():  # A pelvis can cover more than half of the kidney.
-        cortex &= ~pelvis
+    cortex &= ~pelvis  # A pelvis can cover more than half of the kidney, and one that the user draws all of it.
     return KidneyRegions(
         kidney=kidney,
         pelvis=pelvis,

@@ -87,10 +87,6 @@ class Series:
         duration_s = self.clock.duration_s * frames
         return replace(self, residue=self.combined(duration_s / duration_s.sum() * self.per_second))
 
-    def slowed(self, factor: float) -> "Series":
-        """With every time multiplied, so that windows made for a usual kidney fit a quick one."""
-        return replace(self, clock=Clock(self.clock.start_s * factor, self.clock.duration_s * factor))
-
     def image(self, window: Window) -> Floats:
         """The mean count rate of each pixel."""
         weights = self.clock.weights(*window)

@@ -23,6 +23,7 @@ class KidneyCurves:
 
     kidney: Floats  # All zero for an absent kidney.
     background: Floats | None = None  # What was subtracted from `kidney`.
+    bile: Floats | None = None  # The part of that which came from gall bladder and bowel.
     cortex: Floats | None = None
     pelvis: Floats | None = None  # Its own counts, without those of the parenchyma over it.
     pelvis_peak: Floats | None = None  # The same, per pixel at its brightest spot.

@@ -6,9 +6,10 @@ from scinti.core.result import Missing, Value
 from scinti.core.study import Side
 from scinti.exams.renogram.features import MINUTE_S
 from scinti.exams.renogram.find.clock import Clock, Window
+from scinti.exams.renogram.settings import UPTAKE_S
 
 from .curve_shape import WASHOUT_S, Renogram, nora
-from .curves import Curves
+from .curves import Curves, KidneyCurves
 from .relative_function import Uptake, output_efficiency_pct
 
 # The 90th percentiles of normal kidneys at 20 min, and of dilated but unobstructed ones after voiding (Piepsz and
@@ -16,6 +17,9 @@ from .relative_function import Uptake, output_efficiency_pct
 GOOD_NORA, POOR_NORA = 0.70, 1.99
 GOOD_HALF_TIME_MIN, POOR_HALF_TIME_MIN = 10.0, 20.0  # The customary limits after furosemide.
 GRADES = ("good", "partial", "poor")
+BILE_ERROR = 0.3  # The bile over a kidney is known to within this share of it.
+NORA_ERRORS = (0.1, 0.15)  # NORA may be off by the first value, or by the second share of itself.
+_UNDER_BILE = Missing("tracer in the gall bladder or bowel lies over the kidney, and cannot be parted from it")
 _NOT_SPLIT = Missing("the kidney is not split into moieties")
 
 
@@ -30,7 +34,8 @@ def drainage_values(
     voided: Window | Missing = Missing("there is no image after voiding")
     if later := clock.start_s[clock.start_s >= end_s - 1].tolist():
         voided = (later[0], min(later[0] + MINUTE_S, clock.end_s))
-    values = {}
+    has_voided, values = not isinstance(voided, Missing), {}
+    final, voided = (_unless_hidden(clock, own, when) for when in (final, voided))
     for name, when in (("final", final), ("post_void", voided)):
         values[f"{name}_nora"] = nora(clock, own.kidney, when)
         values[f"{name}_output_efficiency_pct"] = output_efficiency_pct(curves, clock, side, uptake, when)
@@ -41,8 +46,16 @@ def drainage_values(
         values["upper_moiety_nora"] = nora(clock, own.upper_moiety, last)
         values["lower_moiety_nora"] = nora(clock, own.kidney - own.upper_moiety, last)
     moieties = [value for name in ("upper", "lower") if isinstance(value := values[f"{name}_moiety_nora"], float)]
-    grade = _grade(nora(clock, own.kidney, last), before_voiding, voided=not isinstance(voided, Missing))
+    grade = _grade(nora(clock, own.kidney, last), before_voiding, voided=has_voided and last is voided)
     return values | {"drainage_grade": 1.0 if grade == 0 and max(moieties, default=0) > POOR_NORA else grade}
+
+
+def _unless_hidden(clock: Clock, own: KidneyCurves, when: Window | Missing) -> Window | Missing:
+    """The window, unless so much bile lies over the kidney then that the two cannot be parted well enough."""
+    if own.bile is None or isinstance(when, Missing):
+        return when
+    tolerated = max(NORA_ERRORS[0] * clock.mean(own.kidney, UPTAKE_S), NORA_ERRORS[1] * clock.mean(own.kidney, when))
+    return _UNDER_BILE if BILE_ERROR * clock.mean(own.bile, when) > tolerated else when
 
 
 def _grade(residue: Value, curve: Renogram, *, voided: bool) -> Value:

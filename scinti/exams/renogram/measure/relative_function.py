@@ -8,6 +8,7 @@ import numpy as np
 
 from scinti.core.result import Missing, Value
 from scinti.core.study import Floats, Side
+from scinti.exams.kidney.build import ADULT_YEARS
 from scinti.exams.renogram.find.clock import Clock, Window
 from scinti.exams.renogram.find.series import MEDIAN_SQUARED_NORMAL
 from scinti.exams.renogram.settings import RenalSettings
@@ -17,7 +18,6 @@ from .curves import Curves
 # The Rutland-Patlak fit starts here. Earlier the liver is still filling, and the heart does not stand for its blood.
 PATLAK_FROM_S = 18.0
 MU_PER_CM = 0.153  # Soft tissue at 140 keV.
-ADULT_YEARS = 18
 
 # The errors of relative function besides counting noise: this share of each background, this share of the difference
 # between the two methods, and so many points for the outlines.
@@ -40,10 +40,11 @@ class Uptake:
     fits: Mapping[Side, PatlakFit] | Missing
     methods_gap_pct: float  # Between the shares by counts and by Rutland-Patlak.
     depth_method: str | None  # How the shares were corrected for depth, if they were.
+    two_heads_right_pct: float | None  # The right share by the geometric mean, if there is an anterior view.
 
 
 def measure_uptake(curves: Curves, clock: Clock, window: Window, sides: list[Side], settings: RenalSettings) -> Uptake:
-    """The ring misjudges a liver's edge, and Rutland-Patlak is noisy. Their mean is better than either.
+    """The integral gives relative function. Rutland-Patlak is noisier, but needs less background, and checks it.
 
     Both methods are those of Prigent and others, Semin Nucl Med 1999; 29:146.
     """
@@ -57,14 +58,17 @@ def measure_uptake(curves: Curves, clock: Clock, window: Window, sides: list[Sid
     sd_pct = _sd_pct(curves, clock, window, counts, gap)
     values: dict[Side, dict[str, Value]] = {
         side: {
-            "function_pct": (by_counts[side] + by_slopes[side]) / 2,
+            "function_pct": by_counts[side],
             "function_sd_pct": sd_pct,
             "patlak_function_pct": fits if isinstance(fits, Missing) else by_slopes[side],
             "background_ratio": _ratio(clock, curves, side, window),
         }
         for side in sides
     }
-    return Uptake(values, fits, gap, depth_method)
+    two_heads = _two_heads(curves, clock, window, counts)
+    return Uptake(
+        values, fits, gap, depth_method, _shares_pct(counts, two_heads).get(Side.RIGHT) if two_heads else None
+    )
 
 
 def _sd_pct(curves: Curves, clock: Clock, window: Window, counts: Mapping[Side, float], gap_pct: float) -> Value:
@@ -142,21 +146,29 @@ def _depth_correction(
     factors = dict.fromkeys(counts, 1.0)
     if not settings.depth_correction:
         return factors, None
-    front = {side: clock.mean(rate, window) for side in counts if (rate := curves.of(side).anterior) is not None}
-    if all(front.get(side, 0) > 0 for side in counts):
-        factors, method = {side: (front[side] / counts[side]) ** 0.5 for side in counts}, "the geometric mean"
+    if two_heads := _two_heads(curves, clock, window, counts):
+        factors, method = two_heads, "the geometric mean"
     elif depths_cm := _depths_cm(settings):
-        factors, method = {side: float(np.exp(MU_PER_CM * depths_cm[side])) for side in counts}, "height and weight"
+        factors, method = (
+            {side: float(np.exp(MU_PER_CM * depths_cm[side])) for side in counts},
+            "age, height and weight",
+        )
     else:
         return factors, None
     return factors, method
 
 
+def _two_heads(curves: Curves, clock: Clock, window: Window, counts: Mapping[Side, float]) -> dict[Side, float]:
+    """The factors that give the geometric mean. There are none unless every kidney shows from the front."""
+    front = {side: clock.mean(rate, window) for side in counts if (rate := curves.of(side).anterior) is not None}
+    shown = all(front.get(side, 0) > 0 for side in counts)
+    return {side: (front[side] / counts[side]) ** 0.5 for side in counts if shown}
+
+
 def _depths_cm(settings: RenalSettings) -> dict[Side, float] | None:
-    """By Taylor's formula for an adult whose age is known, else by Tønnesen's."""
-    if settings.height_cm is None or settings.weight_kg is None:
+    """By Taylor's formula for adults. Tønnesen's puts both kidneys at one depth, so it would correct nothing."""
+    age = settings.age_years
+    if settings.height_cm is None or settings.weight_kg is None or age is None or age < ADULT_YEARS:
         return None
-    build, age = settings.weight_kg / settings.height_cm, settings.age_years
-    if age is None or age < ADULT_YEARS:
-        return {Side.RIGHT: 13.3 * build + 0.7, Side.LEFT: 13.2 * build + 0.7}
+    build = settings.weight_kg / settings.height_cm
     return {Side.RIGHT: 15.31 * build + 0.022 * age + 0.077, Side.LEFT: 16.17 * build + 0.027 * age - 0.94}

@@ -12,9 +12,8 @@ from scinti.exams.kidney.grid import Grid, brightest
 from scinti.exams.renogram.features import BRIDGED_GAP_S, MINUTE_S
 from scinti.exams.renogram.find import Found
 from scinti.exams.renogram.find.blood_pool import heart_weights
-from scinti.exams.renogram.find.inner_regions import FILLING_BLUR_MM, Filling, KidneyRegions
+from scinti.exams.renogram.find.inner_regions import FILLING_BLUR_MM, KidneyRegions
 from scinti.exams.renogram.find.scene import Scene
-from scinti.exams.renogram.find.series import Series
 from scinti.exams.renogram.settings import RenalSettings
 from scinti.exams.renogram.tracers import DIURETIC, VOID
 
@@ -30,12 +29,12 @@ PEAK_PERCENTILE = 95
 def sample_curves(found: Found, study: Study) -> Curves:
     scene, regions, filling = found.scene, found.regions, found.filling
     series, masks = scene.whole, regions.kidneys.items()
-    backgrounds = regions.backgrounds(series.grid, filling)
+    backgrounds = regions.backgrounds(series.grid)
     kidneys = dict.fromkeys(Side, KidneyCurves(kidney=np.zeros(len(series.counts))))
     for side, own in masks:
-        kidneys[side] = _kidney_curves(series, filling, own, backgrounds[side], regions.hidden)
+        kidneys[side] = _kidney_curves(found, own, backgrounds[side])
         for anterior in scene.views[1:]:
-            front = anterior.curve(backgrounds[side].from_front.net_weights(backgrounds[side].counted))
+            front = anterior.curve(replace(backgrounds[side], patterns=None).net_weights(backgrounds[side].counted))
             # Only the uptake is seen from the front, so later series are left at zero.
             kidneys[side] = replace(kidneys[side], anterior=np.pad(front, (0, scene.later_frames)))
     curves = Curves(
@@ -51,8 +50,10 @@ def sample_curves(found: Found, study: Study) -> Curves:
 
 
 def settings_for(found: Found, study: Study, curves: Curves) -> RenalSettings:
-    """The user's settings, with the time of furosemide from the headers if the user gave none."""
+    """The user's settings, completed from the headers."""
     settings, given_s = RenalSettings.of(study.settings), _event_s(found, study, DIURETIC)
+    if settings.depth_correction:
+        settings = settings.completed(study.patient, ("height_cm", "weight_kg"), ("age_years",))
     if given_s is not None and settings.furosemide_min is None:
         zero_s = time_zero_s(curves) if settings.time_zero_s is None else settings.time_zero_s
         with suppress(InputError):  # A time that is hours off is not this study's.
@@ -77,32 +78,35 @@ def _voided(curves: Curves, void_s: float | None, scene: Scene) -> Floats | None
     return None
 
 
-def _kidney_curves(
-    series: Series, filling: Filling, regions: KidneyRegions, background: Background, hidden: Mask
-) -> KidneyCurves:
-    """One kidney's curves. What is `hidden` is left out, and the parenchyma there is taken to follow the cortex."""
-    grid, net = series.grid, background.net_weights
-    hidden = hidden & (regions.cortex & ~hidden).any()
-    cortex = series.curve(net(regions.cortex & ~hidden))
-    early = series.clock.weights(*filling.parenchyma_s)
+def _kidney_curves(found: Found, regions: KidneyRegions, background: Background) -> KidneyCurves:
+    """What the bladder outshines is left out, and the parenchyma there is taken to follow the cortex."""
+    series, filling, counted = found.scene.whole, found.filling, background.counted
+    grid, stand_in = series.grid, regions.cortex if regions.cortex.any() else regions.kidney
+    hidden = found.regions.glare & (stand_in & ~found.regions.glare).any()
+
+    def net(region: Floats | Mask) -> Floats:
+        weights = background.net_weights(region)
+        return series.curve(weights) - found.bile.curve(series.clock, weights)
+
+    cortex, early = net(stand_in & ~hidden), series.clock.weights(*filling.parenchyma_s)
     # The parenchyma keeps its early shape, and its counts follow the cortex's.
     parenchyma = cortex / max(float(early @ cortex), 1e-9)
 
-    def own(weights: Floats | Mask) -> Floats:
-        rate = series.curve(net(weights))
+    def urine(region: Floats | Mask) -> Floats:
+        rate = net(region)
         return rate - float(early @ rate) * parenchyma
 
-    images = filling.net(grid, regions.background)
-    seen = series.curve(background.counted & ~hidden), series.curve(net(background.counted & ~hidden))
-    kidney = seen[1] + float(early @ series.curve(net(background.counted & hidden))) * parenchyma
-    upper = grid.grown(regions.upper_moiety, SPILL_MM / 2) & background.counted & ~hidden
+    images, seen = filling.net(grid, regions.background), net(counted & ~hidden)
+    upper = grid.grown(regions.upper_moiety, SPILL_MM / 2) & counted & ~hidden
+    bile = found.bile.curve(series.clock, 1.0 * counted)
     return KidneyCurves(
-        kidney=kidney,
-        background=(seen[0] - seen[1]) * background.counted.sum() / (background.counted & ~hidden).sum(),
-        cortex=cortex,
-        upper_moiety=series.curve(net(upper)) if upper.any() else None,
-        pelvis=own(regions.pelvis),
-        pelvis_peak=own(_spot(grid, images.urine(regions.kidney), regions.pelvis)),
+        kidney=seen + float(early @ net(counted & hidden)) * parenchyma if hidden.any() else seen,
+        background=(series.curve(counted & ~hidden) - seen) * counted.sum() / (counted & ~hidden).sum(),
+        bile=bile if bile.any() else None,
+        cortex=cortex if regions.cortex.any() else None,
+        upper_moiety=net(upper) if upper.any() else None,
+        pelvis=urine(regions.pelvis),
+        pelvis_peak=urine(_spot(grid, images.urine(regions.kidney), regions.pelvis)) if regions.cortex.any() else None,
         parenchyma_peak=parenchyma * float(np.percentile(images.parenchyma[regions.kidney], PEAK_PERCENTILE)),
     )
 

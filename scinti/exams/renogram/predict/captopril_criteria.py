@@ -28,6 +28,9 @@ TMAX_RISE_MIN = 2.0
 TMAX_RISE_SHARE = 0.4
 MIN20_MAX_RISE = 0.15
 SMALL_MIN20_MAX_RISE = 0.10
+# Against the other kidney: Tmax is later by more than the first value, or Min20/max higher by more than the second.
+GAPS = {"tmax_min": 2.0, "min20_max": 0.2}
+GAP_ERRORS = {"tmax_min": 0.5, "min20_max": 0.05}  # A gap that has widened by less may only have crossed that limit.
 TMAX_ERROR_MIN = 1.0  # A grade that rises on less than this may only have crossed a limit by chance.
 POOR_FUNCTION_PCT = 30.0  # Too little function to show a response to captopril.
 NORMAL_FUNCTION_PCT = 40.0  # The lesser kidney's share, a little below the adult normal range.
@@ -50,6 +53,7 @@ class Change:
     change: float | None
     criterion: str | None = None
     suggests: Probability | None = None
+    against_other: bool = False  # Whether the criterion compares it with the other kidney.
 
 
 def compare(baseline: Result, captopril: Result) -> Comparison:
@@ -71,7 +75,8 @@ def compare(baseline: Result, captopril: Result) -> Comparison:
         if study.error or study.organ != "kidney" or study.exam not in (None, "renogram"):
             error = f"the {role} study {study.study}: {study.error or 'it is not a renogram; give two renograms'}"
             return replace(unjudged, error=error)
-    changes = {side: _changes(baseline.features, captopril.features, side) for side in Side}
+    own = {side: _changes(baseline.features, captopril.features, side) for side in Side}
+    changes = {side: tuple(map(_against_other, own[side], own[side.other])) for side in Side}
     probability, reason, doubts = _judge(changes)
     return replace(unjudged, probability=probability, reason=reason, changes=changes, flags=flags + doubts)
 
@@ -106,6 +111,20 @@ def _changes(
             change = replace(change, change=round(after - before, 6), criterion=criterion, suggests=suggests)
         changes.append(change)
     return tuple(changes)
+
+
+def _against_other(own: Change, other: Change) -> Change:
+    """A gap that was there at baseline does not count: that is an abnormal renogram that captopril did not change."""
+    measure = own.feature.removeprefix("cortex_")
+    if measure not in GAPS or own.change is None or other.change is None or own.suggests is Probability.HIGH:
+        return own
+    after, widening = (own.captopril or 0) - (other.captopril or 0), own.change - other.change
+    if after <= GAPS[measure] + _TOLERANCE:
+        return own
+    what = "Tmax is over 2 min later" if measure == "tmax_min" else "Min20/max is over 0.2 higher"
+    if after - widening <= GAPS[measure] + _TOLERANCE and widening >= GAP_ERRORS[measure]:
+        return replace(own, criterion=f"{what} than the other kidney's", suggests=Probability.HIGH, against_other=True)
+    return own
 
 
 def _criterion(feature: str, before: float, change: float, *, peaks_late: bool) -> tuple[str, Probability] | None:
@@ -157,7 +176,7 @@ def _worsens(kidney: Mapping[str, Change]) -> bool:
         for name in ("function_pct", "tmax_min", "min20_max")
     )
     delay_min, steps = (tmax.change or 0) + _TOLERANCE, kidney["grade"].change or 0
-    slower = tmax.suggests and (delay_min >= TMAX_RISE_MIN or kidney["tmax_min"].suggests)
+    slower = tmax.suggests and (delay_min >= TMAX_RISE_MIN or tmax.against_other or kidney["tmax_min"].suggests)
     regraded = steps > 1 or (steps > 0 and delay_min >= TMAX_ERROR_MIN)
     return bool(slower) or regraded or Probability.HIGH in (function.suggests, min20_max.suggests)
 

@@ -6,10 +6,10 @@ from datetime import timedelta
 
 from scinti.core.flags import Flag
 from scinti.core.result import Result
-from scinti.exams.follow_up import Comparison, Member, same_study
+from scinti.exams.follow_up import Comparison, Member, Told, same_study
 from scinti.exams.renogram.flags import RenalFlag
-from scinti.exams.renogram.plan.captopril_words import AFTER_DRUG, BASELINE, DRUG_NAMED, role_in
-from scinti.exams.renogram.tracers import RenalTracer
+from scinti.exams.renogram.plan.captopril_words import AFTER_DRUG, BASELINE, DRUG_NAMED, names_drug, role_in
+from scinti.exams.renogram.tracers import CAPTOPRIL, RenalTracer
 
 from .captopril_criteria import Probability, compare
 
@@ -23,16 +23,13 @@ def agents(result: Result) -> set[str]:
     return {agent.upper() for agent in result.provenance.get("tracers", ()) if agent != RenalTracer.RENAL}
 
 
-def judge(baseline: Member, captopril: Member, chosen: bool) -> tuple[Comparison, list[Member]] | None:
-    """The words may give the two the opposite roles. Unless the user has `chosen` them, only words make them a pair."""
-    order = _order(baseline, captopril)
-    apart = abs(captopril.began - baseline.began) if baseline.began and captopril.began else timedelta()
-    diuretic = all(RenalFlag.DIURETIC_STUDY.code in {f.code for f in m.result.flags} for m in (baseline, captopril))
-    drug_named = any(role_in(words) >= DRUG_NAMED for member in (baseline, captopril) for words in member.words)
-    if not (
-        apart <= NAMED_WITHIN
-        if order and (chosen or drug_named)
-        else chosen and apart <= PAIRED_WITHIN and not diuretic
+def judge(baseline: Member, captopril: Member, told: Told) -> tuple[Comparison, list[Member]] | None:
+    """The verdict needs evidence of captopril: from the user, the headers or the names. They may exchange the roles."""
+    order, chosen = _order(baseline, captopril), told is not Told.NOTHING
+    drug_named = any(_follows_drug(m) or any(map(names_drug, m.words)) for m in (baseline, captopril))
+    if told is not Told.ROLES and not (
+        drug_named
+        and (_apart(baseline, captopril) <= NAMED_WITHIN if order else chosen and _may_pair(baseline, captopril))
     ):
         return None
     pair = [captopril, baseline] if order < 0 else [baseline, captopril]
@@ -48,6 +45,24 @@ def judge(baseline: Member, captopril: Member, chosen: bool) -> tuple[Comparison
     ), pair
 
 
+def unjudged(baseline: Member, captopril: Member) -> list[Flag]:
+    """The note for two renograms that the user named, and that only lack the evidence."""
+    return [RenalFlag.NO_CAPTOPRIL_NAMED()] * _may_pair(baseline, captopril)
+
+
+def _apart(one: Member, other: Member) -> timedelta:
+    return abs(one.began - other.began) if one.began and other.began else timedelta()
+
+
+def _may_pair(*pair: Member) -> bool:
+    diuretic = all(RenalFlag.DIURETIC_STUDY.code in {flag.code for flag in each.result.flags} for each in pair)
+    return _apart(*pair) <= PAIRED_WITHIN and not diuretic
+
+
+def _follows_drug(member: Member) -> bool:
+    return CAPTOPRIL in member.events
+
+
 def _order(first: Member, second: Member) -> int:
     """Positive if the words say that the second followed captopril, negative if the first, and 0 if they do not say."""
     for one, other in zip(first.words, second.words, strict=True):
@@ -55,7 +70,7 @@ def _order(first: Member, second: Member) -> int:
         # A study from a table has no description, but may have had the same one.
         if before != after and ((one and other) or DRUG_NAMED not in (before, after)):
             return after - before
-    return 0
+    return _follows_drug(second) - _follows_drug(first) if first.analysis and second.analysis else 0
 
 
 def _role_flags(baseline: Member, captopril: Member, order: int) -> Iterator[Flag]:

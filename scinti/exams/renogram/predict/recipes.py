@@ -1,10 +1,11 @@
 """The model of renal artery stenosis, after Nielsen and others (Clin Physiol Funct Imaging 2005; 25:293)."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from scinti.core.errors import InputError
+from scinti.core.flags import Flag
 from scinti.core.result import Result
 from scinti.core.study import Side
 from scinti.exams.exam import Bundle
@@ -14,6 +15,8 @@ from scinti.exams.renogram.tracers import RenalTracer
 from scinti.models.inputs import Rules, Values
 from scinti.models.network import Training
 from scinti.models.recipes import Net, Recipe
+
+from .captopril_criteria import POOR_FUNCTION_PCT
 
 STENOSIS = "stenosis"
 # The paper gives the shape and the kind of training. Its numbers are ours.
@@ -53,6 +56,12 @@ def _declines(result: Result) -> str | None:
     return "the model of stenosis compares two kidneys, and only one functions" if _unfit(result) else None
 
 
+def _doubts(result: Result) -> Iterator[Flag]:
+    for side in Side:
+        if 0 < (pct := result.features.get(f"{side}_function_pct") or 0) < POOR_FUNCTION_PCT:
+            yield RenalFlag.SMALL_POOR_KIDNEY(side=side, pct=pct)
+
+
 def _sided(measures: Iterable[str]) -> tuple[str, ...]:
     return tuple(f"{side}_{measure}" for side in Side for measure in measures)
 
@@ -62,6 +71,7 @@ RULES = Rules(
     limits={f"{side}_{name}": limits for name, limits in POSSIBLE.items() for side in Side},
     completed=_completed,
     traits=_traits,
+    doubts=_doubts,
 )
 _NET = Net(name="network", target=STENOSIS, inputs=_sided(CAPTOPRIL_INPUTS), training=NIELSEN)
 RECIPE = Recipe(

@@ -1,99 +1,90 @@
-"""The organs of a renogram as volumes, laid out as in `camera`. Positions are an adult's, in mm."""
+"""The organs around the kidneys, as volumes."""
 
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import ndimage
 
-from scinti.core.study import Floats, Mask, Side
+from scinti.core.study import Floats, Mask
 
-from .spec import KidneySpec, RenogramSpec
+from .spec import RenogramSpec
+from .volume import DOWN, FORWARD, RIGHT, VOLUME_SHAPE, Triple, ellipsoid, tube
 
-VOXEL_MM = 5.0
-VOLUME_SHAPE = (112, 42, 96)
-# Down from the kidneys' usual level, forward from the skin of the back, and to the patient's right of the midline.
-DOWN, FORWARD, RIGHT = (
-    ((axis + 0.5) * VOXEL_MM - origin).astype(np.float32)
-    for axis, origin in zip(np.indices(VOLUME_SHAPE, sparse=True), (240, 0, 240), strict=True)
-)
-TISSUE_MU_PER_CM = 0.12  # Less than water's 0.154, as scattered photons are counted too.
-LUNG_DENSITY = 0.35
-_Triple = tuple[float, float, float]
+LUNG_DENSITY, BONE_DENSITY = 0.35, 1.4  # Relative to soft tissue.
 
 
 def attenuation(spec: RenogramSpec) -> Floats:
-    return (TISSUE_MU_PER_CM * _tissue(spec)).astype(np.float32)
+    """The coefficient in each voxel, per cm."""
+    spine = np.hypot((FORWARD - 60) / 1.6, RIGHT) < 20
+    mu_per_cm: Floats = (
+        spec.tissue_mu_per_cm * _tissue(spec) * np.where(spine, 1 + spec.variety * (BONE_DENSITY - 1), 1)
+    )
+    return mu_per_cm.astype(np.float32)
 
 
 def body_parts(spec: RenogramSpec) -> Iterator[tuple[str, Floats | Mask]]:
     """How each compartment of `Kinetics.body` is spread in space."""
-    liver_mm = spec.liver_lower_mm
-    yield "tissue", _tissue(spec)
-    yield "heart", _ellipsoid((-165, 125, -25), (48, 48, 56))
-    yield "lungs", _lungs()
-    yield "aorta", (np.hypot(FORWARD - 95, RIGHT + 8) < 11) & (np.abs(DOWN + 20) < 150)
-    yield "spleen", _ellipsoid((-68 + spec.spleen_lower_mm, 60, -98), (48, 32, 28))
-    right_lobe = _ellipsoid((-68 + liver_mm, 105, 72), (72, 72, 64))
-    yield "liver", right_lobe | _ellipsoid((-88 + liver_mm, 145, 10), (32, 35, 70))
-    yield "gall_bladder", _ellipsoid((-12 + liver_mm, 155, spec.gall_bladder_right_mm), (24, 16, 16))
-    yield "bowel", _ellipsoid((45, 130, 10), (14, 14, 50)) | _ellipsoid((75, 140, -45), (32, 16, 16))
-    yield "bladder", _ellipsoid((225, 135, 0), (34, 36, 42))
-    yield "injection_site", _ellipsoid((30, 60, -spec.body_width_mm / 2 - 25), (14, 9, 9))
+    rng, liver_mm = np.random.default_rng([spec.anatomy_seed, 0]), spec.liver_lower_mm
+
+    def organ(centre: Triple, radii: Triple, wander_mm: float = 8.0, size: float = 1.0) -> Mask:
+        """An ellipsoid that differs from the usual one by the patient's `variety`."""
+        moved, stretched, turned = rng.normal(0, spec.variety, (3, 3))
+        return ellipsoid(centre + wander_mm * moved, size * np.exp(0.15 * stretched) * radii, 18 * turned)
+
+    def course(points: list[Triple], radius_mm: float, wander_mm: float) -> Mask:
+        return tube(np.array(points) + wander_mm * rng.normal(0, spec.variety, (len(points), 3)), radius_mm)
+
+    def variant(centre: Triple, radii: Triple) -> Mask:
+        """A lobe or a variant whose size differs greatly between patients. The plain phantom has none."""
+        return organ(centre, radii, size=spec.variety * rng.uniform(0.3, 1.3) + 1e-3)
+
+    # Fat, gas and the bowel's contents hold little tracer, so the flanks may be brighter than the middle.
+    tissue = _tissue(spec) * np.exp(0.15 * spec.variety * _patches(rng))
+    for side in (-1, 1):
+        tissue *= 1 - spec.variety * rng.uniform(0, 0.7) * organ((55, 110, 55 * side), (95, 65, 52), 15)
+    yield "tissue", tissue
+    yield "heart", organ((-165 + spec.chest_lower_mm, 125, -25), (48, 48, 56))
+    yield "lungs", _lungs(spec)
+    vessels = course([(-170, 95, -8), (0, 95, -8), (115, 100, -5)], 11, 4)
+    for side in (-1, 1) if spec.variety else ():
+        vessels |= course([(115, 100, -5), (190, 110, 50 * side), (310, 130, 75 * side)], 7, 6)
+    yield "aorta", vessels | course([(-130, 100, 22), (115, 95, 15)], 10 * spec.variety, 4)
+    spleen = organ((-68 + spec.spleen_lower_mm, 60, -98), (48, 32, 28), size=spec.spleen_size)
+    spleen |= variant((-35 + spec.spleen_lower_mm, 75, -112), (42, 30, 16))
+    yield "spleen", spleen & ~variant((-15, 75, -68), (55, 40, 32))
+    liver = organ((-68 + liver_mm, 105, 72), (72, 72, 64), size=spec.liver_size)
+    liver |= organ((-88 + liver_mm, 145, 10), (32, 35, 70), size=spec.liver_size)
+    liver |= variant((-10 + liver_mm, 100, 115 * spec.liver_size**0.5), (68, 55, 28))  # Its tip runs down the flank.
+    liver &= ~variant((15 + liver_mm / 2, 85, 60), (70, 55, 42))  # The colon fills this where no kidney does.
+    # The underside of the liver slopes down to the right.
+    underside_mm = liver_mm - 25 + rng.uniform(0.3, 0.9) * RIGHT + rng.normal(0, 15) + 12 * _patches(rng)
+    yield "liver", liver & (underside_mm > DOWN if spec.variety else True) & (_tissue(spec) > 0)
+    full = spec.variety * rng.random()  # A full gall bladder hangs down, squarely in front of the right kidney.
+    centre = -12 + liver_mm + 28 * full, 150, spec.gall_bladder_right_mm
+    yield "gall_bladder", organ(centre, (24, 16, 16), 14, size=1 + 0.6 * full)
+    loop: list[Triple] = [(-25 + liver_mm, 130, 30), (-10, 125, 52), (35, 115, 50), (52, 125, 5), (25, 125, -28)]
+    yield "bowel", course(loop, 9 + 3 * rng.random(), 10)
+    loops = [organ((75, 140, -45), (32, 16, 16), 35) for _ in range(1 + 3 * bool(spec.variety))]
+    yield "jejunum", np.any(loops, axis=0)
+    yield "bladder", organ((225 + spec.bladder_lower_mm, 135, 0), (34, 36, 42), size=spec.bladder_size)
+    arm = rng.choice([-1, 1]) if spec.variety else -1
+    yield "injection_site", organ((30, 60, arm * min(spec.body_width_mm / 2 + 25, 225)), (14, 9, 9), 3)
 
 
-def kidney_parts(spec: RenogramSpec, side: Side) -> Iterator[tuple[str, Mask]]:
-    """A bean-shaped, lobed shell around the collecting system."""
-    kidney, rng = spec.kidneys[side], np.random.default_rng([spec.anatomy_seed, side])
-    lateral = RIGHT if side is Side.RIGHT else -RIGHT
-    down, out, tilt = DOWN - kidney.lower_mm, lateral - kidney.lateral_mm, np.radians(kidney.tilt_deg)
-    # The kidney's own axes, each 1 at its surface.
-    along = (down * float(np.cos(tilt)) + out * float(np.sin(tilt))) / float(kidney.length_mm / 2)
-    across = (out * float(np.cos(tilt)) - down * float(np.sin(tilt))) / float(kidney.width_mm / 2) + 0.25 * along**2
-    deep = (FORWARD - kidney.depth_mm - 0.2 * down) / float(0.42 * kidney.width_mm)
-
-    def ball(at_along: float, at_across: float, radius: float) -> Mask:
-        flat = (2 * (along - at_along)) ** 2 + (across - at_across) ** 2
-        inside: Mask = deep**2 < radius**2 - flat
-        return inside
-
-    angle = np.arctan2(along, across)
-    edge = (1 + kidney.lobing * np.cos(int(rng.integers(4, 8)) * angle + rng.uniform(0, 2 * np.pi))) ** 2
-    radius_squared = (along**2 + across**2) / edge + deep**2
-    pelvis = ball(0.08, -0.65, 0.42 * kidney.dilation)
-    calyces = [ball(at, -0.1, 0.25 * kidney.dilation) for at in rng.permutation([-0.45, 0, 0.45]).tolist()]
-    parenchyma = (radius_squared < 1) & ~pelvis & ~np.any(calyces, axis=0)
-    for direction in rng.uniform(-1.7, 1.7, kidney.scars).tolist():
-        parenchyma &= ~ball(float(np.sin(direction)), float(np.cos(direction)), 0.7)
-    isthmus = _ellipsoid((42, 90, 0), (18, 12, 62)) & (lateral > 0) & spec.horseshoe
-    yield "cortex", (parenchyma & (radius_squared > 0.35)) | isthmus
-    yield "medulla", parenchyma & (radius_squared < 0.8)
-    yield from ((f"calyx_{number}", calyx) for number, calyx in enumerate(calyces))
-    yield "pelvis", pelvis
-    if kidney.blocked_pole:
-        yield "pole", ball(-0.95, -0.1, 0.6)
-    yield "ureter", _ureter(kidney, lateral)
-
-
-def _ureter(kidney: KidneySpec, lateral: Floats) -> Mask:
-    top, bottom = kidney.lower_mm + 15, 210
-    course = np.interp(DOWN, [top, top + 45, bottom], [kidney.lateral_mm - kidney.width_mm / 2, 32, 24])
-    tube: Mask = (np.hypot(lateral - course, FORWARD - 90) < 6) & (top < DOWN) & (bottom > DOWN)
-    return tube
+def _patches(rng: np.random.Generator) -> Floats:
+    """A smooth random field of about unit variance, alike at all depths."""
+    patches: Floats = ndimage.zoom(rng.normal(size=(8, 8)), np.divide(VOLUME_SHAPE[::2], 8))[:, None]
+    return patches.astype(np.float32)
 
 
 def _tissue(spec: RenogramSpec) -> Floats:
-    # Flatter than an ellipse, as the back lies on the couch.
-    trunk = np.abs(RIGHT / (spec.body_width_mm / 2)) ** 3 + np.abs((FORWARD - 105) / 105) ** 3 < 1
-    density: Floats = trunk * np.where(_lungs(), np.float32(LUNG_DENSITY), np.float32(1))
+    # The trunk is flatter than an ellipse, as the back lies on the couch. It may narrow at the waist.
+    half_width_mm = spec.body_width_mm / 2 * (1 - spec.waist * np.exp(-(((DOWN - 50) / 90) ** 2)))
+    trunk = np.abs(RIGHT / half_width_mm) ** 3 + np.abs((FORWARD - 105) / 105) ** 3 < 1
+    density: Floats = trunk * np.where(_lungs(spec), np.float32(LUNG_DENSITY), np.float32(1))
     return density
 
 
-def _lungs() -> Mask:
-    return _ellipsoid((-225, 95, 78), (95, 70, 52)) | _ellipsoid((-220, 75, -85), (95, 52, 46))
-
-
-def _ellipsoid(centre: _Triple, radii: _Triple) -> Mask:
-    down, forward, right = (
-        ((axis - at) / radius) ** 2 for axis, at, radius in zip((DOWN, FORWARD, RIGHT), centre, radii, strict=True)
-    )
-    inside: Mask = down + forward < 1 - right
-    return inside
+def _lungs(spec: RenogramSpec) -> Mask:
+    lower_mm = spec.chest_lower_mm
+    return ellipsoid((-225 + lower_mm, 95, 78), (95, 70, 52)) | ellipsoid((-220 + lower_mm, 75, -85), (95, 52, 46))

@@ -5,23 +5,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scinti.core.study import HALF_LIFE_S, Acquisition, Event, Floats, Labels, Mask, Nuclide, Side, Study, View
+from scinti.core.study import HALF_LIFE_S, Acquisition, Event, Floats, Labels, Nuclide, Side, Study, View
 from scinti.exams.renogram.settings import RenalSettings
 from scinti.exams.renogram.tracers import DIURETIC, VOID
-from scinti.phantoms.camera import project, sample, transmission
+from scinti.phantoms.camera import sample
 from scinti.phantoms.case import Case
 from scinti.phantoms.site import ANYWHERE, Site
 
-from . import abdomen
+from .kidney_shape import PARENCHYMA
 from .kinetics import kinetics
-from .spec import KidneySpec, Phases, RenogramSpec, after_captopril, random_spec
+from .patient import Volumes
+from .population import random_spec
+from .spec import KidneySpec, Phases, RenogramSpec, after_captopril
+from .volume import VOXEL_MM
 
 __all__ = ["KidneySpec", "RenogramSpec", "after_captopril", "random_case", "random_spec", "simulate"]
 
 SENSITIVITY_CPS_PER_MBQ = 90.0
-THINNEST_KIDNEY_MM = 10.0  # The true outline is where an adult's kidney is at least this thick.
 TRUTH_S = 1320  # The truth covers 20 minutes from time zero, however short the acquisition.
-PARENCHYMA = ("cortex", "medulla")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,17 +44,12 @@ def simulate(spec: RenogramSpec, rng: np.random.Generator, name: str = "renogram
     later = [(start_s, _durations_s(phases)) for start_s, phases in spec.later]
     ends_s = [duration_s.sum(), *(start_s + durations.sum() for start_s, durations in later)]
     tracer = kinetics(spec, int(max(*ends_s, TRUTH_S + spec.injection_s)) + 1)
-    mu_per_cm, voxel_mm = abdomen.attenuation(spec), abdomen.VOXEL_MM * spec.body_scale
-    volumes = {side: dict(abdomen.kidney_parts(spec, side)) for side in spec.kidneys}
+    volumes = Volumes.of(spec)
 
     acquisitions, truth = [], {}
-    # A kidney takes the place of tissue, and indents liver and spleen.
-    free = ~np.any([part for parts in volumes.values() for name, part in parts.items() if name != "ureter"], axis=0)
-    organs = [(name, volume * free) for name, volume in abdomen.body_parts(spec)]
     for view in (View.POSTERIOR, View.ANTERIOR)[: 1 + spec.anterior]:
-        reaching = transmission(mu_per_cm, voxel_mm, view)
-        body = _sources(organs, tracer.body, reaching, spec, view)
-        kidneys = {s: _sources(volumes[s].items(), tracer.kidneys[s], reaching, spec, view) for s in spec.kidneys}
+        body = _sources(volumes.seen(volumes.body, view), tracer.body)
+        kidneys = {s: _sources(volumes.seen(volumes.kidneys[s], view), tracer.kidneys[s]) for s in spec.kidneys}
         sources = [source for parts in (body, *kidneys.values()) for source in parts.values()]
         acquisitions += [
             Acquisition(
@@ -74,31 +70,21 @@ def simulate(spec: RenogramSpec, rng: np.random.Generator, name: str = "renogram
         events.append(Event(DIURETIC, spec.injection_s + 60 * spec.furosemide_min))
     settings = RenalSettings(furosemide_min=spec.furosemide_min)
     study = Study(acquisitions=tuple(acquisitions), name=name, settings=settings, events=tuple(events))
-    return Case(study=study, truth=truth, outlines={"kidneys": true_outlines(volumes, spec)})
+    return Case(study=study, truth=truth, outlines={"kidneys": true_outlines(volumes)})
 
 
 def _durations_s(phases: Phases) -> Floats:
     return np.concatenate([np.full(frames, float(seconds)) for frames, seconds in phases])
 
 
-def _sources(
-    volumes: Iterable[tuple[str, Floats | Mask]],
-    contents: Mapping[str, Floats],
-    reaching: Floats,
-    spec: RenogramSpec,
-    view: View,
-) -> dict[str, _Source]:
-    voxel_mm = abdomen.VOXEL_MM * spec.body_scale
-    return {
-        name: _Source(project(volume * reaching, voxel_mm, view, spec.camera) / max(volume.sum(), 1), contents[name])
-        for name, volume in volumes
-    }
+def _sources(images: Mapping[str, Floats], contents: Mapping[str, Floats]) -> dict[str, _Source]:
+    return {name: _Source(images[name], content) for name, content in contents.items()}
 
 
 def _on_detector(image: Floats, spec: RenogramSpec, view: View, time_s: float) -> Floats:
     moved = next((move[1:] for move in reversed(spec.moves) if move[0] <= time_s), (0.0, 0.0))
     shift_mm = (spec.offset_mm[0] + moved[0], spec.offset_mm[1] + moved[1])
-    return sample(image, abdomen.VOXEL_MM * spec.body_scale, view, spec.camera, shift_mm)
+    return sample(image, VOXEL_MM * spec.body_scale, view, spec.camera, shift_mm)
 
 
 def _expected_counts(
@@ -117,13 +103,11 @@ def _expected_counts(
     return np.maximum(counts, 0)
 
 
-def true_outlines(volumes: Mapping[Side, Mapping[str, Mask]], spec: RenogramSpec) -> Labels:
-    labels = np.zeros((spec.camera.matrix, spec.camera.matrix), np.uint8)
-    voxels_per_pixel = (spec.camera.pixel_mm / (abdomen.VOXEL_MM * spec.body_scale)) ** 2
-    for side, parts in volumes.items():
-        thickness_mm = (parts["cortex"] | parts["medulla"]).sum(axis=1) * abdomen.VOXEL_MM
-        seen = _on_detector(thickness_mm, spec, View.POSTERIOR, spec.injection_s + 100) / voxels_per_pixel
-        labels[seen >= THINNEST_KIDNEY_MM] = side
+def true_outlines(volumes: Volumes) -> Labels:
+    spec = volumes.spec
+    voxels_per_pixel = (spec.camera.pixel_mm / volumes.voxel_mm) ** 2
+    seen = [_on_detector(each, spec, View.POSTERIOR, spec.injection_s + 100) for each in volumes.outlines()]
+    labels: Labels = (np.max(seen, axis=0) >= voxels_per_pixel / 2) * (np.argmax(seen, axis=0) + 1).astype(np.uint8)
     return labels
 
 

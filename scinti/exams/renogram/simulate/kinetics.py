@@ -14,6 +14,7 @@ CALYX_MIN = (0.1, 0.2, 0.45)  # Time constants, which differ so that the calyces
 CORTICAL_FUNCTION_SHARE = 0.7  # Of the parenchymal transit; the medulla holds the tracer for the rest.
 URETER_MIN = 0.25
 FUROSEMIDE_ONSET_S = 90.0
+DUODENUM_S = 1200.0  # The time constant with which bile passes on from there.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,7 @@ def kinetics(spec: RenogramSpec, seconds: int) -> Kinetics:
         urine += leaving
     liver, bile = _pool(portal * spec.liver_clearance_ml_min * per_ml_min, spec.bile_min)
     bile = np.cumsum(_through(bile, _gamma(time, 300, 0.4)))
+    onward = _through(bile, np.exp(-time / DUODENUM_S) / DUODENUM_S)
     body = {
         "heart": 0.11 * arterial,
         "lungs": 0.05 * arterial,
@@ -49,8 +51,9 @@ def kinetics(spec: RenogramSpec, seconds: int) -> Kinetics:
         "spleen": 0.028 * _through(arterial, _gamma(time, 9, 0.6)),
         "liver": spec.liver_blood * (0.2 * renal_artery + 0.8 * portal) + liver,
         "tissue": 0.3 * _through(arterial, _gamma(time, 14, 0.7)) + 0.5 * interstitium,
-        "gall_bladder": 0.6 * bile,
-        "bowel": 0.4 * bile,
+        "gall_bladder": spec.gall_bladder_share * bile,
+        "bowel": (1 - spec.gall_bladder_share) * (bile - onward),
+        "jejunum": (1 - spec.gall_bladder_share) * onward,
         "bladder": (np.cumsum(urine) + spec.full_bladder) * np.where(time < (spec.void_s or np.inf), 1, 0.1),
         "injection_site": spec.injection_site * (time > spec.injection_s) * np.exp(-time / 3000),
     }
@@ -95,11 +98,12 @@ def _two_pools(spec: RenogramSpec, inflow: Floats) -> tuple[Floats, Floats]:
 def _pool(inflow: Floats, time_constant_min: float | Floats) -> tuple[Floats, Floats]:
     """The content and the outflow of a well-mixed pool."""
     rate = np.broadcast_to(1 / (60 * time_constant_min), inflow.shape)
-    content, held = [], 0.0
-    for arriving, share in zip(inflow.tolist(), rate.tolist(), strict=True):
-        held += arriving - held * share
-        content.append(held)
-    return np.array(content), np.array(content) * rate
+    content, held = np.empty_like(inflow), 0.0
+    for steady in np.split(np.arange(len(rate)), np.flatnonzero(np.diff(rate)) + 1):
+        kept = (1 - rate[steady[0]]) ** np.arange(len(steady) + 1)
+        content[steady] = held * kept[1:] + _through(inflow[steady], kept[:-1])
+        held = content[steady[-1]]
+    return content, content * rate
 
 
 def _gamma(time: Floats, mean_s: float, spread: float) -> Floats:

@@ -1,8 +1,6 @@
-"""What a simulated renogram shows, and the population that random ones come from."""
+"""What a simulated patient's kidneys are like, and how the renogram is acquired."""
 
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from scinti.core.study import Side
 from scinti.exams.renogram.tracers import RenalTracer
@@ -31,8 +29,21 @@ class KidneySpec:
     lower_mm: float = 0.0  # Below the usual level.
     depth_mm: float = 65.0  # From the skin of the back.
     tilt_deg: float = 12.0  # Lower pole outwards.
-    lobing: float = 0.04  # Depth of the outline's bumps, over its radius.
+    pitch_deg: float = 11.0  # Lower pole forwards.
+    roll_deg: float = 0.0  # About its long axis. A negative angle turns the hilum forwards.
+    thickness: float = 0.84  # Over its width.
+    bend: float = 0.25  # How far the poles curve round the hilum, in half widths.
+    taper: float = 0.0  # How much broader the lower pole is than the middle.
+    squareness: float = 2.0  # Of its outline, which is an ellipse at 2.
+    lobing: float = 0.04  # The depth of the outline's bumps, over its radius.
+    roughness: float = 0.0  # The size of a smooth random warp, over its radius.
+    mottling: float = 0.0  # The SD of the logarithm of the cortex's uptake, which its columns and pyramids vary.
+    medulla_size: float = 0.35  # The cortex begins where the square of the radius exceeds this.
     scars: int = 0
+    scar_size: float = 0.7  # Each one's radius, in half widths.
+    scar_remaining: float = 0.0  # The share of the uptake that is left there. An infection leaves some.
+    poor_pole: float = 0.0  # The share of its uptake that the lower moiety has lost. Negative is for the upper one.
+    ureter_mm: float = 12.0
     dilation: float = 1.0  # Of the pelvis and calyces, in each direction.
     blocked_pole: float = 0.0  # The share of its function that an obstructed upper moiety has.
     residue: float = 0.0  # In the pelvis from an earlier study, as a share of this dose.
@@ -45,9 +56,14 @@ class RenogramSpec:
     right: KidneySpec | None = KidneySpec(lower_mm=12.0)
     left: KidneySpec | None = KidneySpec()
     horseshoe: bool = False
+    isthmus_mm: float = 30.0  # The thickness of the band that joins a horseshoe kidney.
     anatomy_seed: int = 0  # Fixes lobes, scars and calyces, so that one patient can be scanned twice.
     body_scale: float = 1.0  # About 0.5 for an infant.
     body_width_mm: float = 340.0
+    waist: float = 0.0  # The share by which the trunk is narrower there.
+    # Less than water's 0.154, as scattered photons are counted too. A higher value stands for a thicker patient.
+    tissue_mu_per_cm: float = 0.12
+    variety: float = 0.0  # At 0 the organs have their usual shapes, and at 1 they vary as much as patients' do.
     plasma_l: float = 3.5
     exchange_per_min: float = 0.07  # Between plasma and interstitium.
     liver_clearance_ml_min: float = 15.0
@@ -55,6 +71,12 @@ class RenogramSpec:
     gall_bladder_right_mm: float = 62.0
     liver_lower_mm: float = 0.0
     spleen_lower_mm: float = 0.0
+    chest_lower_mm: float = 0.0
+    bladder_lower_mm: float = 0.0
+    liver_size: float = 1.0  # These three are over the organ's usual length.
+    spleen_size: float = 1.0
+    bladder_size: float = 1.0
+    gall_bladder_share: float = 0.6  # Of the bile. The rest goes to the bowel.
     bile_min: float = 40.0  # Time constant of the liver's emptying into gall bladder and bowel.
     tracer: RenalTracer = RenalTracer.MAG3
     dose_mbq: float = 80.0
@@ -87,140 +109,3 @@ def after_captopril(kidney: KidneySpec, severity: float = 0.5) -> KidneySpec:
         pelvis_min=kidney.pelvis_min * (1 + severity),
         clearance_ml_min=kidney.clearance_ml_min * (1 - 0.3 * severity),
     )
-
-
-def random_spec(rng: np.random.Generator) -> RenogramSpec:
-    """A patient referred for renography, a third of them with a stenosis. The ranges are ours, not published."""
-    clearance, transit, length = rng.uniform(90, 230), rng.uniform(1.9, 3.7), rng.uniform(95, 122)
-    traits = []
-    if rng.random() < 0.2:
-        clearance, transit = rng.uniform(25, 80), transit + rng.uniform(0.2, 2.2)
-        traits.append("poor-function")
-    first, second = (_random_kidney(rng, clearance, transit, length) for _ in Side)
-    disease = str(rng.choice(list(_DISEASES), p=list(_DISEASES.values())))
-    pair = _diseased(rng, disease, first, second)
-    right, left = pair if rng.random() < 0.5 else pair[::-1]
-    spec = RenogramSpec(
-        right=right and replace(right, lower_mm=right.lower_mm + 10),
-        left=left,
-        anatomy_seed=int(rng.integers(2**31)),
-        body_width_mm=rng.uniform(290, 400),
-        plasma_l=rng.uniform(2.6, 5.5),
-        exchange_per_min=rng.uniform(0.04, 0.1),
-        liver_clearance_ml_min=rng.uniform(5, 30),
-        liver_blood=rng.uniform(0.1, 0.22),
-        liver_lower_mm=rng.uniform(-15, 30),
-        spleen_lower_mm=rng.uniform(-15, 20),
-        bile_min=rng.uniform(20, 90),
-        traits=(*traits, disease) if disease != "normal" or not traits else tuple(traits),
-    )
-    return _with_mishaps(rng, _with_acquisition(rng, spec))
-
-
-_DISEASES = {
-    "normal": 0.33,
-    "stenosis": 0.24,
-    "atrophic-stenosis": 0.05,
-    "bilateral-stenosis": 0.05,
-    "obstruction": 0.12,
-    "baggy-pelvis": 0.06,
-    "scarred": 0.07,
-    "faint": 0.03,
-    "single": 0.05,
-}
-
-
-def _random_kidney(rng: np.random.Generator, clearance: float, transit: float, length: float) -> KidneySpec:
-    length *= rng.normal(1, 0.04)
-    return KidneySpec(
-        clearance_ml_min=clearance * rng.lognormal(0, 0.08),
-        transit_min=transit * rng.lognormal(0, 0.09),
-        transit_spread=rng.uniform(0.12, 0.35),
-        pelvis_min=0.3 * 8 ** rng.random(),
-        length_mm=length,
-        width_mm=length * rng.uniform(0.45, 0.57),
-        lateral_mm=rng.uniform(55, 80),
-        lower_mm=rng.normal(0, 11),
-        depth_mm=rng.normal(66, 5),
-        tilt_deg=rng.triangular(0, 12, 35),
-        lobing=rng.uniform(0.01, 0.1),
-    )
-
-
-def _shrunk(kidney: KidneySpec, function: float) -> KidneySpec:
-    size = max(function**0.22, 0.65)
-    return replace(
-        kidney,
-        clearance_ml_min=kidney.clearance_ml_min * function,
-        length_mm=kidney.length_mm * size,
-        width_mm=kidney.width_mm * size,
-    )
-
-
-def _diseased(
-    rng: np.random.Generator, disease: str, ill: KidneySpec, other: KidneySpec
-) -> tuple[KidneySpec | None, KidneySpec | None]:
-    match disease:
-        case "stenosis":
-            return after_captopril(_shrunk(ill, rng.uniform(0.4, 1.1)), rng.random() ** 1.5), other
-        case "atrophic-stenosis":  # Lost uptake shows more than slow transit does.
-            slower_min = ill.transit_min + rng.uniform(0.5, 1.5)
-            return replace(_shrunk(ill, rng.uniform(0.3, 0.7)), stenosis=True, transit_min=slower_min), other
-        case "bilateral-stenosis":
-            worse = after_captopril(_shrunk(ill, rng.uniform(0.5, 1)), rng.uniform(0.3, 1))
-            return worse, after_captopril(other, rng.uniform(0.1, 0.7))
-        case "obstruction":
-            blocked = replace(
-                ill,
-                clearance_ml_min=ill.clearance_ml_min * rng.uniform(0.35, 1.05),
-                transit_min=ill.transit_min + rng.uniform(0, 1.2),
-                pelvis_min=8 * 10 ** rng.random(),
-                dilation=rng.uniform(1.2, 2.1),
-            )
-            return blocked, other
-        case "baggy-pelvis":
-            baggy = replace(ill, pelvis_min=rng.uniform(3, 10), diuretic_pelvis_min=2, dilation=rng.uniform(1.2, 1.7))
-            return baggy, other
-        case "scarred":
-            return replace(_shrunk(ill, rng.uniform(0.35, 0.9)), scars=int(rng.integers(1, 4))), other
-        case "faint":
-            return _shrunk(ill, rng.uniform(0.1, 0.25)), other
-        case "single":
-            return None, _shrunk(other, rng.uniform(1, 1.5))
-    return ill, other
-
-
-def _with_acquisition(rng: np.random.Generator, spec: RenogramSpec) -> RenogramSpec:
-    child = rng.random() < 0.08
-    scale = rng.uniform(0.5, 0.8) if child else rng.uniform(0.92, 1.08)
-    field_mm = rng.uniform(400, 600) * (scale**0.7 if child else 1)
-    matrix = 64 if rng.random() < 0.3 else 128
-    no_heart = rng.random() < 0.12
-    # The heart's lower edge is about 115 mm above the kidneys' level, which lies 40 mm above the volume's centre.
-    down_mm = 150 * scale - field_mm / 2 if no_heart else rng.uniform(-10, 35) * scale
-    return replace(
-        spec,
-        body_scale=scale,
-        dose_mbq=rng.uniform(60, 200) * scale**2,
-        injection_s=rng.uniform(0, 40),
-        bolus_s=rng.uniform(3, 12),
-        offset_mm=(down_mm, rng.normal(0, 12) * scale),
-        phases=PROTOCOLS[rng.integers(len(PROTOCOLS))],
-        camera=Camera(matrix=matrix, pixel_mm=round(field_mm / matrix, 2), hole_mm=rng.uniform(1.1, 1.6)),
-        anterior=rng.random() < 0.1,
-        traits=spec.traits + ("child",) * child + ("no-heart",) * no_heart,
-    )
-
-
-def _with_mishaps(rng: np.random.Generator, spec: RenogramSpec) -> RenogramSpec:
-    if rng.random() < 0.2:
-        # One jerk, or a slide in three steps.
-        times = np.sort(rng.uniform(150, 1100, rng.choice([1, 3])))
-        down, right = rng.uniform(-18, 18, 2) * spec.body_scale / len(times)
-        moves = tuple((float(time), step * down, step * right) for step, time in enumerate(times, 1))
-        spec = replace(spec, moves=moves, traits=(*spec.traits, "motion"))
-    if rng.random() < 0.12:
-        spec = replace(spec, injection_site=rng.uniform(0.005, 0.08), traits=(*spec.traits, "injection-site"))
-    if rng.random() < 0.06:
-        spec = replace(spec, full_bladder=rng.uniform(0.05, 0.3), traits=(*spec.traits, "full-bladder"))
-    return spec

@@ -9,12 +9,14 @@ from scinti.core.flags import Flag
 from scinti.core.input_flags import InputFlag
 from scinti.core.study import Study
 from scinti.exams.vq.find import Found
-from scinti.exams.vq.find.liver import Liver
+from scinti.exams.vq.find.outlines.liver import Liver
 from scinti.exams.vq.flags import LungFlag
 from scinti.exams.vq.measure import Measured
 
+from .estimate import estimate_flags, verdict_flags
 from .image_quality import LONG_RIGHT_SIDE, quality_flags
 from .lungs_or_not import why_not_lungs, why_unlike_lungs
+from .other_organs import organ_flags
 from .sides import orientation_flags
 from .tracer_pair import pair_flags
 
@@ -31,10 +33,13 @@ def require_lungs(found: Found) -> None:
 
 def check_lungs(study: Study, found: Found, measured: Measured) -> tuple[Flag, ...]:
     flags = [*_preparation_flags(study, found), *_outline_flags(found), *orientation_flags(found.lungs)]
-    flags += [LungFlag.TURNED_VIEWS_DOUBTFUL()] if found.lobes.mislabelled else []
+    flags += [LungFlag.TURNED_VIEWS_DOUBTFUL()] if found.readings.mislabelled else []
     flags += quality_flags(found.lungs, measured.values)
-    if found.pairs:
-        flags += pair_flags(*found.pairs[0], next(iter(measured.quotients.values()), None))
+    flags += organ_flags(found, measured.values["shunt_pct"])
+    for perfusion, ventilation in found.pairs[:1]:
+        quotient = measured.quotients.get(perfusion.image.source.view)
+        flags += pair_flags(perfusion, ventilation, quotient, found.view_stack.registration.pose)
+    flags += [*verdict_flags(found.readings.main.estimate, measured.defects), *estimate_flags(found, measured)]
     return tuple(dict.fromkeys(flags))
 
 
@@ -46,7 +51,7 @@ def _preparation_flags(study: Study, found: Found) -> Iterator[Flag]:
             yield LungFlag.FRAMES_SUMMED(region=image.name, image=image.title, which=which)
         if not image.settled:
             yield LungFlag.NO_EQUILIBRIUM(region=image.name, image=image.title)
-    used = [image.source for image in found.images.values()]
+    used = [*(image.source for image in found.images.values()), *(a for a in study.acquisitions if a.whole_body)]
     if later := [f"a later {a.view.label} {a.tracer} image" for a in study.acquisitions if a not in used]:
         yield InputFlag.LEFT_ASIDE(images=", ".join(later))
     if found.liver is not Liver.NOT_SEEN:
@@ -68,8 +73,6 @@ def _outline_flags(found: Found) -> Iterator[Flag]:
         yield LungFlag.UNLIKE_LUNGS(finding=f"{reason}; check that the given outlines are of lungs")
     elif reason := why_unlike_lungs(lungs):
         yield LungFlag.UNLIKE_LUNGS(finding=f"{reason}; check that this is a lung scan")
-    if found.stomach_hidden:
-        yield LungFlag.STOMACH_LEFT_OUT()
     for side, rows in lungs.zone_rows.items():
         if np.ptp(rows) > np.ptp(lungs.seen_rows[side]) + 1e-6:
             yield LungFlag.LUNG_EXTENDED(side=side)

@@ -8,11 +8,9 @@ from scinti.core.flags import Flag
 from scinti.core.result import Value
 from scinti.core.study import Side
 from scinti.exams.imaging.masks import bridge, extent, span, widen
-from scinti.exams.vq.find.liver import BELOW_LEFT_BASE
-from scinti.exams.vq.find.outlined_lungs import Lungs, Outlined
-from scinti.exams.vq.find.stomach import stomach_peaks
+from scinti.exams.vq.find.outlines.liver import BELOW_LEFT_BASE
+from scinti.exams.vq.find.outlines.outlined_lungs import Lungs, Outlined
 from scinti.exams.vq.flags import LungFlag
-from scinti.exams.vq.measure.mismatch import HOT_SPOT_CELLS
 from scinti.exams.vq.tracers import LungTracer
 
 from .lungs_or_not import gap, kidney_sized
@@ -29,7 +27,7 @@ CUT_LENGTH, CUT_LEVEL = 0.25, 0.6
 # is doubted.
 FOREIGN_NOTED, FOREIGN_DOUBTFUL = 0.003, 0.06
 USUAL_INSIDE = 0.5  # At least this share of a perfusion image's counts lies in the lungs.
-FOCUS = 0.8  # A hot focus stands this many lung levels above the lung around it.
+FOCUS, FOCUS_CELLS = 0.8, 5  # A hot focus stands this many lung levels above the lung this far from it.
 # The share of the lungs' counts that hot foci may hold. Small clumps of aerosol are ordinary.
 FOCUS_COUNTS = {LungTracer.PERFUSION: 0.015, LungTracer.VENTILATION: 0.06}
 LONG_RIGHT_SIDE = LungFlag.MAY_INCLUDE_LIVER(
@@ -57,11 +55,6 @@ def _lung_flags(lungs: Lungs, values: Mapping[str, Value]) -> Iterator[Flag]:
             yield LungFlag.ONE_LUNG(finding=f"{message} or embolus; check the side and the radiograph")
     if len(lungs.masks) < len(Side):
         return
-    # Free pertechnetate would pass for perfusion, and swallowed aerosol for mismatch.
-    for scan in filter(None, map(lungs.clearest, LungTracer)):
-        if stomach_peaks(lungs, scan).any():
-            finding = f"the left {scan.image.source.tracer} outline ends in a round focus below the right lung"
-            yield LungFlag.MAY_INCLUDE_STOMACH(region=scan.image.name, finding=f"{finding}; check for the stomach")
     base = span(lungs.masks[Side.RIGHT], 0)[1]
     overhang = (base - span(lungs.masks[Side.LEFT], 0)[1]) / extent(lungs.cells, 1)
     if overhang > BELOW_LEFT_BASE and lungs.clearest(LungTracer.VENTILATION) is None:
@@ -92,7 +85,7 @@ def _focus_counts(scan: Outlined) -> float:
     """The share of the lungs' counts that lies in peaks far above the lung around them."""
     if scan.relative.max() <= 1 + FOCUS:
         return 0.0
-    excess = (scan.relative - np.maximum(bridge(scan.relative, HOT_SPOT_CELLS + 1), 1))[scan.cells > 0]
+    excess = (scan.relative - np.maximum(bridge(scan.relative, FOCUS_CELLS), 1))[scan.cells > 0]
     return float(excess[excess > FOCUS].sum() / (scan.relative[scan.cells > 0].sum() + 1e-12))
 
 

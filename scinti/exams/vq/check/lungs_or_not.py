@@ -5,7 +5,7 @@ from skimage.morphology import convex_hull_image
 
 from scinti.core.study import SIDES_FROM_BEHIND, Mask, Side
 from scinti.exams.imaging.masks import extent
-from scinti.exams.vq.find.outlined_lungs import Lungs
+from scinti.exams.vq.find.outlines.outlined_lungs import Lungs
 from scinti.exams.vq.tracers import LungTracer
 
 # The least share of the counts that lies in the lungs. Xenon spreads into the body. This and the next limits lie well

@@ -11,8 +11,8 @@ from scinti.core.study import FACING, Acquisition, Study, View
 from scinti.exams.imaging.masks import extent
 from scinti.exams.vq.find.align_views import find_chest
 from scinti.exams.vq.find.fit_ventilation import borders
-from scinti.exams.vq.find.lung_borders import outline
-from scinti.exams.vq.find.outlined_lungs import Outlined, outlined_lungs
+from scinti.exams.vq.find.outlines.lung_borders import outline
+from scinti.exams.vq.find.outlines.outlined_lungs import Outlined, outlined_lungs
 from scinti.exams.vq.find.still_images import PERFUSION_POSTERIOR, VENTILATION_POSTERIOR, Image, still_images
 from scinti.exams.vq.tracers import LungTracer
 

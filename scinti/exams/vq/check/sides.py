@@ -7,10 +7,10 @@ import numpy as np
 from scinti.core.flags import Flag
 from scinti.core.study import FACING, SIDES_FROM_BEHIND, Floats, Mask, Side, View
 from scinti.exams.imaging.masks import extent, smooth, span
-from scinti.exams.vq.find.outlined_lungs import Lungs, Outlined
+from scinti.exams.vq.find.outlines.outlined_lungs import Lungs, Outlined
 from scinti.exams.vq.find.still_images import Role
 from scinti.exams.vq.flags import LungFlag
-from scinti.exams.vq.measure.perfusion_defects import THIN
+from scinti.exams.vq.measure.quotient import THIN
 from scinti.exams.vq.tracers import LungTracer
 
 from .lungs_or_not import uprightness

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from scinti.core.flags import Flag
-from scinti.core.study import GASES, Nuclide, Side
+from scinti.core.study import Nuclide, Side
 from scinti.exams.imaging.masks import span
-from scinti.exams.vq.find.outlined_lungs import Outlined, differ_in_scale
+from scinti.exams.vq.find.body_pose import Pose
+from scinti.exams.vq.find.outlines.outlined_lungs import Outlined, differ_in_scale
 from scinti.exams.vq.flags import LungFlag
-from scinti.exams.vq.measure.mismatch import QuotientMap
+from scinti.exams.vq.measure.quotient import Quotient
 
 from .image_quality import too_few_counts
 from .same_chest import OTHER_CHEST, agreement
@@ -22,7 +23,7 @@ OVERHANG = 0.02  # More than this share of perfusion's counts below the ventilat
 BREATH_NOTED, BREATH_DOUBTFUL = 0.04, 0.13
 
 
-def pair_flags(perfusion: Outlined, ventilation: Outlined, quotient: QuotientMap | None) -> Iterator[Flag]:
+def pair_flags(perfusion: Outlined, ventilation: Outlined, quotient: Quotient | None, pose: Pose) -> Iterator[Flag]:
     # Poorly ventilated lung may fall outside ventilation's outline, but unlike another organ it gets some air.
     airless = (perfusion.cells > 0) & (ventilation.cells == 0) & (ventilation.relative < AIRLESS * perfusion.relative)
     stray = np.mean(airless[perfusion.cells > 0])
@@ -36,11 +37,8 @@ def pair_flags(perfusion: Outlined, ventilation: Outlined, quotient: QuotientMap
     clear = all(len(scan.pixels) == len(Side) and not too_few_counts(scan) for scan in (perfusion, ventilation))
     if quotient and clear and agreement(perfusion, ventilation) < OTHER_CHEST:
         yield LungFlag.CHESTS_DIFFER()
-    if quotient and ventilation.image.source.nuclide not in GASES and _mismatch_below_lungs(quotient):
-        message = "a mismatch on the left lies below the right lung; check for swallowed aerosol in the stomach"
-        yield LungFlag.MAY_INCLUDE_STOMACH(finding=message)
-    if quotient and (stretch := abs(ventilation.plane.breath.taller - 1)) > BREATH_NOTED:
-        taller = "ventilation" if ventilation.plane.breath.taller > 1 else "perfusion"
+    if quotient and (stretch := abs(pose.taller - 1)) > BREATH_NOTED:
+        taller = "ventilation" if pose.taller > 1 else "perfusion"
         message = f"the lungs are {100 * stretch:.0f} % taller on {taller}, and were matched as for a deeper breath"
         doubtful = stretch > BREATH_DOUBTFUL
         yield LungFlag.BREATH_DIFFERS(review=doubtful, finding=message + "; check the bases" * doubtful)
@@ -57,9 +55,3 @@ def pair_flags(perfusion: Outlined, ventilation: Outlined, quotient: QuotientMap
         and rates[0] < AEROSOL_RATE_RATIO * rates[1]
     ):
         yield LungFlag.LEFTOVER_AEROSOL(ratio=rates[0] / rates[1])
-
-
-def _mismatch_below_lungs(vq: QuotientMap) -> bool:
-    """Most of the left lung's mismatch lies lower than all of the right lung."""
-    right, left = vq.labels == Side.RIGHT.value, vq.mismatched & (vq.labels == Side.LEFT.value)
-    return bool(right.any() and 2 * left[span(right, 0)[1] + 1 :].sum() > left.sum())

@@ -1,23 +1,27 @@
-"""From a study's images to aligned images and the lungs' outlines."""
+"""From a study's images to aligned images, the lungs' outlines and the network's estimate."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+import numpy as np
+
 from scinti.core.errors import InputError
-from scinti.core.study import FACING, Floats, Labels, Side, Study, View
+from scinti.core.study import FACING, Floats, Labels, Mask, Side, Study, View
+from scinti.exams.imaging.masks import span
 from scinti.exams.vq.tracers import LungTracer
 
 from .align_views import find_chest, pairs_of
 from .leftover_aerosol import without_leftover
-from .liver import Liver, without_liver
-from .lobe_estimates import Lobes
-from .lung_borders import outline
-from .other_views import outlined_view
-from .outlined_lungs import Lungs, Outlined, differ_in_scale, outlined_lungs
+from .outlines.liver import Liver, without_liver
+from .outlines.lung_borders import outline
+from .outlines.other_views import outlined_view
+from .outlines.outlined_lungs import Lungs, Outlined, differ_in_scale, outlined_lungs
+from .read_views import Readings, read_views
 from .still_images import ROLES, Image, Role, still_images
-from .stomach import without_stomach
 from .view_stack import ViewStack
+
+LEAST_INTRUSION = 0.005  # Another organ is parted from an outline if it gives more than this share of the counts in it.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -28,14 +32,18 @@ class Found:
     edited: frozenset[Role]  # The images that the user has outlined.
     other_view: Callable[[View], Lungs | None]  # An oblique or lateral view, which is outlined when asked for.
     view_stack: ViewStack
-    lobes: Lobes
+    readings: Readings
     comparable: bool  # Whether ventilation can be laid on perfusion.
     liver: Liver
-    stomach_hidden: bool
+    parted: Mapping[Role, float]  # The share of an outline's counts that was taken out of it as another organ's.
 
     @property
     def pairs(self) -> list[tuple[Outlined, Outlined]]:
         return _pairs(self.lungs)
+
+    def elsewhere(self, role: Role) -> Floats:
+        """The share of each pixel's counts that the network gives to other organs."""
+        return _elsewhere(role, self.view_stack, self.readings)
 
 
 def find_lungs(study: Study, rois: Mapping[str, Labels]) -> Found:
@@ -45,33 +53,37 @@ def find_lungs(study: Study, rois: Mapping[str, Labels]) -> Found:
     if unknown := sorted(set(rois) - set(names)):
         raise InputError(f"the study has no image for the ROI {unknown[0]}; its images are {', '.join(names)}")
     facing, liver = without_liver({role: image for role, image in images.items() if role in ROLES})
-    view_stack = ViewStack.of(images | facing)
-    images = without_leftover(view_stack.planes)
+    stack = ViewStack.of(images | facing)
+    images = without_leftover(stack)
+    stack = stack.showing(images)
     lungs, automatic = _outlined(images, rois)
+    comparable = any(_share_a_scale(*pair) for pair in _pairs(lungs)[:1])
+    readings = read_views(stack, comparable=comparable)
+
+    intruders = {role: mask for role, s in automatic.scans.items() if (mask := _intruder(s, stack, readings)).any()}
+    parted = {role: automatic.scans[role].share_of(mask) for role, mask in intruders.items()}
+    if intruders:
+        lungs, automatic = _outlined(images | {r: images[r].without(mask) for r, mask in intruders.items()}, rois)
 
     other_view = cache(partial(outlined_view, images, rois=rois))
     edited = frozenset(role for role, image in images.items() if image.name in rois)
     corrected = [lungs, *filter(None, (other_view(view) for _, view in edited if view not in FACING))]
-    erased = {role: _less_erased(scan) for each in corrected for role, scan in each.scans.items()}
-    comparable = any(_share_a_scale(*pair) for pair in _pairs(lungs)[:1])
-    lobes = Lobes.of(view_stack.showing(images | erased), comparable=comparable)
-
-    parted: Mapping[Role, Image] = {}
+    if erased := {role: s.erased for each in corrected for role, s in each.scans.items() if s.erased.any()}:
+        stack = replace(stack, erased=erased)
+        readings = read_views(stack, comparable=comparable)
     if not lungs.clearest(LungTracer.VENTILATION):  # Then only the network can tell where the lungs should end.
-        if parted := without_stomach(automatic, _ends(lobes, automatic)[Side.LEFT]):
-            lungs, automatic = _outlined({**{role: s.image for role, s in lungs.scans.items()}, **parted}, rois)
-        lungs = replace(lungs, expected_rows=_ends(lobes, lungs))
+        lungs = replace(lungs, expected_rows=_expected_rows(lungs, stack, readings))
     return Found(
         images=images,
         lungs=lungs,
         automatic=automatic,
         edited=edited,
         other_view=other_view,
-        view_stack=view_stack,
-        lobes=lobes,
+        view_stack=stack,
+        readings=readings,
         comparable=comparable,
         liver=liver,
-        stomach_hidden=bool(parted),
+        parted=parted,
     )
 
 
@@ -87,14 +99,25 @@ def _pairs(lungs: Lungs) -> list[tuple[Outlined, Outlined]]:
     return [(lungs.scans[perfusion], lungs.scans[ventilation]) for perfusion, ventilation in pairs_of(lungs.scans)]
 
 
-def _ends(lobes: Lobes, lungs: Lungs) -> dict[Side, Floats]:
-    return lobes.ends_on(next(iter(lungs.scans.values())).plane)
+def _elsewhere(role: Role, stack: ViewStack, readings: Readings) -> Floats:
+    alone = readings.perfusion if role[0] is LungTracer.PERFUSION else readings.ventilation
+    reading = readings.both or alone
+    assert reading
+    return stack.planes[role].to_image(reading.maps[role[1]][f"{role[0]}_elsewhere"])
 
 
-def _less_erased(scan: Outlined) -> Image:
-    """Without what the user took out of the automatic outline."""
-    erased = (scan.automatic.labels > 0) & (scan.labels == 0)
-    return replace(scan.image, hidden=erased if scan.image.hidden is None else erased | scan.image.hidden)
+def _intruder(scan: Outlined, stack: ViewStack, readings: Readings) -> Mask:
+    """The pixels of an organ that reaches into the outline, such as the stomach. There are none on most images."""
+    organs = _elsewhere(scan.image.role, stack, readings) > 0.5
+    return organs & (organs.any() and scan.share_of(organs) > LEAST_INTRUSION)
+
+
+def _expected_rows(lungs: Lungs, stack: ViewStack, readings: Readings) -> dict[Side, Floats]:
+    """The rows of each lung's apex and base on the chest's grid, whether or not the whole lung has tracer."""
+    role, scan = next(iter(lungs.scans.items()))
+    whole = {side: readings.main.maps[role[1]].lung(side) > 0.5 for side in Side}
+    ends = {side: np.add(span(mask, 0), (-0.5, 0.5)) for side, mask in whole.items() if mask.any()}
+    return {side: scan.plane.rows_from(stack.planes[role], rows) for side, rows in ends.items()}
 
 
 def _share_a_scale(perfusion: Outlined, ventilation: Outlined) -> bool:

@@ -10,12 +10,13 @@ from scipy import ndimage
 
 from scinti.core.study import Floats, Labels
 from scinti.exams.imaging.masks import Indices
+from scinti.exams.imaging.resampling import PIXEL_SIGMA, gaussian_weights
 
 from .still_images import Image
 
 # The sigma of the Gaussian smoothing. In an adult it is about 4 mm, less than the camera's own blur.
 SMOOTHING_CELLS = 1.0
-PIXEL_SIGMA = 0.41  # Linear interpolation blurs an image as a Gaussian with this sigma in pixels does.
+MARGIN = 24  # A turned grid is read from one that is larger by this many cells.
 WAIST = 0.6  # Below this share of the lungs' height, the diaphragm moves the lung far more than above it.
 
 _Map = TypeVar("_Map", Floats, Labels)
@@ -69,20 +70,42 @@ class Plane:
     @cached_property
     def values(self) -> Floats:
         """Smoothed counts per pixel; zero outside the image."""
-        return self._sampled(self._smoothed, 1)
+        return self.smoothed(self.image.counts)
 
     @cached_property
     def unturned(self) -> Floats:
         """The same as `values`, but without the fitted turn and the fitted movement of the bases."""
-        return replace(self, turn=0.0, breath=Breath(self.breath.stretch))._sampled(self._smoothed, 1)
+        moved = self.turn or self.breath.sag
+        return replace(self, turn=0.0, breath=Breath(self.breath.stretch)).values if moved else self.values
+
+    def smoothed(self, pixels: Floats) -> Floats:
+        """Any image that lies on this matrix, on the grid. Each cell is a Gaussian mean of the pixels around it."""
+        if self.turn:  # Rows and columns can be weighted apart only on a grid that is square with the image.
+            square = replace(
+                self, turn=0.0, breath=Breath(self.breath.stretch), shape=tuple(np.add(self.shape, MARGIN))
+            )
+            places = square.on_grid(*self.on_image(*np.indices(self.shape)))
+            turned: Floats = ndimage.map_coordinates(square.smoothed(pixels), places, order=1)
+            return turned
+        rows, columns = (np.arange(size) for size in self.shape)
+        places = self.on_image(rows, np.zeros(1))[0], self.on_image(np.zeros(1), columns)[1]
+        down, across = map(gaussian_weights, places, pixels.shape[-2:], self.sigma_pixels)
+        cells: Floats = down @ pixels @ across.T
+        return cells
 
     def to_grid(self, labels: Labels) -> Labels:
         """Each cell takes its nearest pixel's label."""
-        return self._sampled(labels, 0)
+        places = np.array(self.on_image(*np.indices(self.shape)))
+        cells: Labels = ndimage.map_coordinates(labels, places, order=0, mode="grid-constant")
+        return cells
 
-    def to_image(self, cells: _Map, order: int = 0) -> _Map:
-        """Each pixel takes its nearest cell's value or, with order 1, interpolates. It is zero outside the grid."""
-        pixels: _Map = ndimage.map_coordinates(cells, self._pixels_on_grid, order=order, mode="grid-constant")
+    def to_image(self, cells: _Map) -> _Map:
+        """Each pixel takes its nearest cell's label, or interpolates between values. It is zero outside the grid."""
+        window, places = self._pixels_on_grid
+        pixels = np.zeros(self.image.counts.shape, cells.dtype)
+        pixels[window] = ndimage.map_coordinates(
+            cells, places, order=int(cells.dtype.kind == "f"), mode="grid-constant"
+        )
         return pixels
 
     def on_image(self, rows: Floats | Indices, columns: Floats | Indices) -> tuple[Floats, Floats]:
@@ -100,6 +123,10 @@ class Plane:
         down, across = _turned(down, across, -self.turn)
         return self.breath.unsagged(down + (self.shape[0] - 1) / 2), across + (self.shape[1] - 1) / 2
 
+    def rows_from(self, other: "Plane", rows: Floats) -> Floats:
+        """Where rows of another grid over the same image lie on this one."""
+        return self.on_grid(*other.on_image(rows, np.array(other.shape[1] / 2)))[0]
+
     @cached_property
     def _centre(self) -> list[float]:
         """Where the centre of the grid lies on the image, in pixels."""
@@ -107,21 +134,14 @@ class Plane:
         return list(centre.tolist())
 
     @cached_property
-    def _smoothed(self) -> Floats:
-        smoothed: Floats = ndimage.gaussian_filter(
-            self.image.counts, np.multiply(self.smoothing_cells, self.cell_pixels)
+    def _pixels_on_grid(self) -> tuple[tuple[slice, ...], Floats]:
+        """The part of the image that the grid covers, and where its pixels lie on the grid."""
+        corners = self.on_image(np.array([[-1], [self.shape[0]]]), np.array([-1, self.shape[1]]))
+        window = tuple(
+            slice(*np.clip([own.min(), own.max() + 1], 0, size).astype(int))
+            for own, size in zip(corners, self.image.counts.shape, strict=True)
         )
-        return smoothed
-
-    @cached_property
-    def _pixels_on_grid(self) -> Floats:
-        return np.array(self.on_grid(*np.indices(self.image.counts.shape)))
-
-    def _sampled(self, pixels: _Map, order: int) -> _Map:
-        places = np.array(self.on_image(*np.indices(self.shape)))
-        down, across = (np.abs(own - (n - 1) / 2) <= n / 2 for own, n in zip(places, pixels.shape, strict=True))
-        cells: _Map = ndimage.map_coordinates(pixels, places, order=order, mode="nearest") * (down & across)
-        return cells
+        return window, np.array(self.on_grid(*np.mgrid[window]))
 
 
 def _from_middle(places: Floats | Indices, size: int) -> Floats:

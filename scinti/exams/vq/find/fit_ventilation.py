@@ -6,7 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from scinti.core.study import Floats
-from scinti.exams.imaging.masks import Indices, span
+from scinti.exams.imaging.masks import smooth, span
+from scinti.exams.imaging.registration import Moves, fitted_moves
 
 from .chest_grid import WAIST, Breath
 
@@ -16,15 +17,7 @@ NOISE_FLOOR, HOT_CEILING = 0.02, 1.5
 # All borders are scaled to one contrast within this sigma, except those fainter than the second value.
 CONTRAST_CELLS, LEAST_CONTRAST_LEVELLED = 3.0, 0.01
 LUNG_LEVEL = 0.25  # Cells above this share of the lung level are used in the fit.
-# Where two borders differ by more than this share of their contrast, disease is the likely cause and not position. Such
-# a place counts less in the fit.
-TOLERANCE = 0.5
-# and not position, so the place counts less in the fit.
-ROUNDS = 12
 # The moves are down and across in cells, a turn in radians, a stretch of the whole lungs, and one of their bases.
-LONGEST_STEP = np.array([2, 2, 0.05, 0.05, 0.1])
-SETTLED_STEP = np.array([0.03, 0.03, 0.001, 0.002, 0.004])
-# The penalty on the square of each move. It matters only where the images share few borders.
 STIFFNESS = np.array([1e-3, 1e-3, 200.0, 500.0, 25.0])
 LEAST_TURN = 0.01  # A smaller turn, in radians, moves no part of a lung by 2 mm and is ignored.
 LEAST_STRETCH = 0.015  # A smaller stretch is within the fit's own scatter, and is ignored.
@@ -43,12 +36,15 @@ class Fit(NamedTuple):
     breath: Breath
 
 
-def borders(relative: Floats) -> Floats:
-    """The Laplacian of an image whose ordinary lung is near 1, scaled to be as strong in faint lung as in bright."""
-    laplacian = ndimage.gaussian_laplace(np.sqrt(relative.clip(0, HOT_CEILING) + NOISE_FLOOR), BORDER_CELLS)
-    levelled: Floats = laplacian / np.sqrt(
-        ndimage.gaussian_filter(laplacian**2, CONTRAST_CELLS) + LEAST_CONTRAST_LEVELLED**2
-    )
+def borders(relative: Floats, cell: float = 1.0) -> Floats:
+    """The Laplacian of an image whose ordinary lung is near 1, scaled to be as strong in faint lung as in bright.
+
+    `cell` is the size of the image's cells over that of the chest grid's.
+    """
+    root = np.sqrt(relative.clip(0, HOT_CEILING) + NOISE_FLOOR, dtype=np.float32)
+    laplacian = ndimage.gaussian_laplace(root, BORDER_CELLS / cell) / cell**2
+    contrast = smooth(laplacian**2, CONTRAST_CELLS / cell) + LEAST_CONTRAST_LEVELLED**2
+    levelled: Floats = laplacian / np.sqrt(contrast)
     return levelled
 
 
@@ -61,34 +57,15 @@ def fit(perfusion: Floats, ventilation: Floats) -> Fit:
     cells = 2 * np.array(np.nonzero(ndimage.binary_dilation(lung, iterations=4)[::2, ::2]))
     down, across = cells - middle[:, None]
     one, zero = np.ones_like(down), np.zeros_like(down)
-    # How far a unit of each move takes each cell: [down or across, cell, move].
     motion = np.array([[one, zero, -across, down, np.maximum(cells[0] - waist, 0)], [zero, one, down, zero, zero]])
-    motion = motion.transpose(0, 2, 1)
-    fixed, moving = borders(perfusion), borders(ventilation)
-    layers, target = np.stack([moving, *np.gradient(moving)]), fixed[*cells]
+    limits = np.array([np.inf, np.inf, np.inf, MOST_STRETCH, MOST_SAG])
+    allowed = Moves(cells, motion.transpose(0, 2, 1), STIFFNESS, limits)
     starts = [np.array([-sag * (base - waist) / 2, 0, 0, 0, sag]) for sag in FIRST_SAGS]
     perfused, ventilated = (int(np.argmax(image.max(axis=1) > LUNG_LEVEL)) for image in (perfusion, ventilation))
     if abs(ventilated - perfused) >= APART_CELLS:
         starts.append(np.array([ventilated - perfused, 0, 0, 0, 0.0]))
-    _, moves = max((_refined(target, layers, cells, motion, start) for start in starts), key=lambda found: found[0])
+    moves = fitted_moves(borders(perfusion), borders(ventilation), allowed, starts)
     turn, stretch, sag = moves[2:].tolist()
     if abs(stretch) + abs(sag) * (1 - WAIST) < LEAST_STRETCH:
         stretch = sag = 0.0
     return Fit(moves[:2], turn if abs(turn) > LEAST_TURN else 0.0, Breath(1 + stretch, sag / (1 + stretch), waist))
-
-
-def _refined(target: Floats, layers: Floats, cells: Indices, motion: Floats, moves: Floats) -> tuple[float, Floats]:
-    """How well the borders then agree, and the moves that robust Gauss–Newton steps lead to."""
-    for _ in range(ROUNDS):
-        value, *slopes = (
-            ndimage.map_coordinates(each, cells + motion @ moves, order=1, mode="nearest") for each in layers
-        )
-        terms = np.einsum("ac,acm->mc", slopes, motion)
-        weight = 1 / (1 + ((target - value) / TOLERANCE) ** 2)
-        weighted, prior = terms * weight, STIFFNESS * moves
-        step = np.linalg.solve(weighted @ terms.T + np.diag(STIFFNESS), weighted @ (target - value) - prior)
-        moves = moves + step.clip(-LONGEST_STEP, LONGEST_STEP)
-        moves[3:] = moves[3:].clip([-MOST_STRETCH, -MOST_SAG], [MOST_STRETCH, MOST_SAG])
-        if (np.abs(step) < SETTLED_STEP).all():
-            break
-    return float(TOLERANCE**2 * np.log(weight).sum() - prior @ moves), moves

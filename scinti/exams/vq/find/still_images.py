@@ -1,9 +1,10 @@
 """One still image for each tracer and view, seen from behind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import ndimage
 
 from scinti.core.errors import AnalysisError
 from scinti.core.study import Acquisition, Floats, Mask, Nuclide, Study, View, from_behind
@@ -22,6 +23,9 @@ EQUILIBRIUM_S = (30.0, 120.0)
 STEADY_RATE = 0.6  # A frame below this share of the highest count rate is wash-in or wash-out.
 NOMINAL_FIELD_MM = 500.0  # Stands in for an unknown pixel size while outlining, which does not depend on scale.
 SMALLEST_MATRIX = 32
+# On an image of the whole body, the lungs are the rows with this share of the highest row's counts, and the chest
+# reaches this share of their height beyond them.
+LUNG_ROWS, CHEST_MARGIN = 0.35, 0.45
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -40,6 +44,10 @@ class Image:
         """The counts that are measured: without the leftover, and without any other organ."""
         own = self.acquired if self.leftover is None else np.maximum(self.acquired - self.leftover, 0)
         return own if self.hidden is None else own * ~self.hidden
+
+    def without(self, pixels: Mask) -> "Image":
+        """With these pixels hidden too."""
+        return replace(self, hidden=pixels if self.hidden is None else pixels | self.hidden)
 
     @property
     def role(self) -> Role:
@@ -72,11 +80,13 @@ def still_images(study: Study) -> dict[Role, Image]:
         if min(matrix) < SMALLEST_MATRIX:
             raise AnalysisError(f"a matrix of {matrix[0]} × {matrix[1]} is too coarse for lungs; export the original")
         frames, settled = _frames_to_sum(source)
+        acquired = np.ascontiguousarray(from_behind(source.counts[frames].sum(axis=0), view))
         images[tracer, view] = Image(
             frames=frames,
             settled=settled,
             source=source,
-            acquired=np.ascontiguousarray(from_behind(source.counts[frames].sum(axis=0), view)),
+            acquired=acquired,
+            hidden=_beyond_chest(acquired) if source.whole_body else None,
             duration_s=None if source.duration_s is None else float(source.duration_s[frames].sum()),
             spacing_mm=source.pixel_mm or (field_mm / max(matrix),) * 2,
         )
@@ -97,3 +107,12 @@ def _frames_to_sum(source: Acquisition) -> tuple[list[int], bool]:
         breathing_s = source.start_s + source.duration_s / 2 - source.start_s[np.argmax(rate >= 0.1 * rate.max())]
         settled = steady & (breathing_s >= EQUILIBRIUM_S[0]) & (breathing_s <= EQUILIBRIUM_S[1])
     return np.flatnonzero(settled if settled.any() else steady).tolist(), bool(settled.any())
+
+
+def _beyond_chest(whole_body: Floats) -> Mask:
+    """The head, abdomen and legs, where brain and kidneys could be taken for lungs."""
+    profile = ndimage.uniform_filter1d(whole_body.sum(axis=1), max(len(whole_body) // 50, 1))
+    runs, _ = ndimage.label(profile >= LUNG_ROWS * profile.max())
+    top, bottom = np.flatnonzero(runs == 1 + np.bincount(runs, profile)[1:].argmax())[[0, -1]]
+    beyond = np.abs(np.arange(len(profile)) - (top + bottom) / 2) > (0.5 + CHEST_MARGIN) * (bottom - top + 1)
+    return np.repeat(beyond[:, None], whole_body.shape[1], axis=1)

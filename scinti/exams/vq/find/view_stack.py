@@ -1,22 +1,25 @@
 """Every view of both tracers on one small grid: one scale, one level, and ventilation laid on perfusion."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
-from scinti.core.study import FACING, Floats, View
+from scinti.core.study import FACING, Floats, Mask, View
 from scinti.exams.imaging.masks import span
 from scinti.exams.vq.tracers import LungTracer
 
-from .align_views import BRIGHT, best_shift, silhouette_of
+from .align_views import BRIGHT, best_shift, pairs_of, silhouette_of
+from .body_pose import Registration, register
 from .chest_grid import Plane
 from .fit_ventilation import borders
 from .still_images import Image, Role
 
 SHAPE = (40, 48)  # Cells of about 8 mm in an adult: a subsegment is three across.
-FIELD_CELLS = 56  # Across the field, for the first look.
+# The first look uses this many cells across the field, and more where they would be larger than this.
+FIELD_CELLS, COARSEST_FIELD_MM = 56, 12.0
 # The grid's width is the greater of so many widths and so many heights of the bright lungs, which leaves room for a
 # lost apex or base.
 GRID_WIDTHS, GRID_HEIGHTS = 1.25, 1.72
@@ -27,12 +30,15 @@ HOT = 1.5  # Of the 95th percentile. Hot spots are capped here when the level of
 
 @dataclass(frozen=True, eq=False)
 class ViewStack:
-    planes: Mapping[Role, Plane]
+    planes: Mapping[Role, Plane]  # Ventilation's are only shifted onto perfusion's.
+    registration: Registration  # What else it takes to lay ventilation on perfusion.
+    erased: Mapping[Role, Mask] = field(default_factory=dict)  # The pixels that the user took out of an outline.
 
     @classmethod
     def of(cls, images: Mapping[Role, Image]) -> "ViewStack":
         field_mm = max(np.multiply(image.counts.shape, image.spacing_mm).max() for image in images.values())
-        survey_mm, shape = float(field_mm / FIELD_CELLS), (FIELD_CELLS, FIELD_CELLS)
+        across = max(FIELD_CELLS, round(field_mm / COARSEST_FIELD_MM))
+        survey_mm, shape = float(field_mm / across), (across, across)
         seen = {
             role: silhouette_of(_plane(image, shape, survey_mm, np.zeros(2)).values) for role, image in images.items()
         }
@@ -56,20 +62,49 @@ class ViewStack:
             view: [np.mean(rows) + _sunk(first, own, np.ptp(rows) + 1), np.mean(span(own >= min(BRIGHT, own.max()), 1))]
             for view, own in lungs.items()
         }
-        offsets = {role: shifts[role] + centres[role[1]] - (FIELD_CELLS - 1) / 2 for role in images}
-        return cls({role: _plane(images[role], SHAPE, cell * survey_mm, offsets[role] * survey_mm) for role in images})
+        offsets = {role: shifts[role] + centres[role[1]] - (across - 1) / 2 for role in images}
+        planes = {role: _plane(images[role], SHAPE, cell * survey_mm, offsets[role] * survey_mm) for role in images}
+        pairs = {q[1]: (_relative(planes[q]), _relative(planes[v])) for q, v in pairs_of(planes)}
+        # The bright part of the lungs is narrower than the chest, and a lone lung is narrower still.
+        half_width = max(1.1 * (np.ptp(columns) + 1) / 2 / cell, SHAPE[1] / 4)
+        return cls(planes, register(pairs, half_width))
 
     def showing(self, images: Mapping[Role, Image]) -> "ViewStack":
         """With corrected images in the same places."""
-        return ViewStack({role: replace(plane, image=images[role]) for role, plane in self.planes.items()})
+        planes = {r: p if images[r] is p.image else replace(p, image=images[r]) for r, p in self.planes.items()}
+        return replace(self, planes=planes)
 
-    def stack(self, tracer: LungTracer) -> Floats:
-        """`[view, row, column]`, where ordinary lung is near 1. A view that the study lacks is all zero."""
-        stack = np.zeros((len(View), *SHAPE), np.float32)
-        for k, view in enumerate(View):
-            if plane := self.planes.get((tracer, view)):
-                stack[k] = plane.values / level_of(plane.values)
-        return stack
+    @property
+    def views(self) -> list[View]:
+        return [view for view in View if any(role[1] is view for role in self.planes)]
+
+    @cached_property
+    def images(self) -> Floats:
+        """`[view, layer, row, column]` for the study's `views`, where ordinary lung is near 1.
+
+        The layers are perfusion, ventilation as shifted, and ventilation as registered. An absent image is all zero.
+        """
+        images = np.zeros((len(self.views), 3, *SHAPE), np.float32)
+        for layers, view in zip(images, self.views, strict=True):
+            for layer, tracer in enumerate(LungTracer):
+                if plane := self.planes.get((tracer, view)):
+                    layers[layer] = _relative(plane)
+            for layer, tracer in enumerate(LungTracer):
+                # What was erased must not leave a hole, which would be a defect. So it is lowered to the other tracer.
+                if (erased := self.erased.get((tracer, view))) is not None:
+                    covered = self.planes[tracer, view].smoothed(erased.astype(np.float32))
+                    layers[layer] -= np.minimum(2 * covered, 1) * np.maximum(layers[layer] - layers[1 - layer], 0)
+            layers[2] = self.registration.laid_on_perfusion(layers[1], view)
+        return images
+
+    def plane_of(self, view: View) -> Plane:
+        """The plane on which a view's maps lie: perfusion's, if there is one."""
+        return self.planes.get((LungTracer.PERFUSION, view)) or self.planes[LungTracer.VENTILATION, view]
+
+
+def _relative(plane: Plane) -> Floats:
+    relative: Floats = plane.values / level_of(plane.values)
+    return relative
 
 
 def level_of(values: Floats) -> float:

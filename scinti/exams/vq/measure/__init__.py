@@ -1,54 +1,77 @@
-"""From images and outlines to numbers."""
+"""From images, outlines and the estimate to numbers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+
+import numpy as np
 
 from scinti.core.result import Missing, Value
-from scinti.core.study import FACING, View
-from scinti.exams.vq.features import FEATURES, IMAGES
+from scinti.core.study import FACING, GASES, Side, Study, View
+from scinti.exams.vq.features import FEATURES, IMAGES, NEEDS_BOTH
 from scinti.exams.vq.find import Found
+from scinti.exams.vq.find.align_views import pairs_of
+from scinti.exams.vq.find.outlines.other_views import OnDemand
 from scinti.exams.vq.find.still_images import ROLES, Role
 from scinti.exams.vq.settings import LungSettings
 from scinti.exams.vq.tracers import LungTracer
 
-from . import lobes, surgery
-from .mismatch import QuotientMap, quotient_map, regional
-from .perfusion_defects import defect_values
+from . import sentences, surgery
+from .defect_areas import ViewDefects, area_values, view_defects
+from .quotient import Quotient, quotient_of
 from .scott_parameters import whole_lung
-from .shares import share_values
+from .segments import Defects, defects_of, lobe_shares, segment_values, wedge_values
+from .shares import share_values, shortfalls
+from .shunt import shunt_pct
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Measured:
     values: Mapping[str, Value]
-    quotients: Mapping[View, QuotientMap]  # Of the anterior and posterior views that have both tracers.
+    defects: Defects  # By segment. It is empty without perfusion.
+    views: Mapping[View, ViewDefects]  # The same defects in each view.
+    quotients: Mapping[View, Quotient]  # Of the views that have both tracers, with the posterior one first.
     findings: tuple[str, ...]
 
 
-def measure_lungs(found: Found, settings: LungSettings) -> Measured:
-    lungs = found.lungs
-    maps = {pair[0].image.source.view: quotient_map(*pair) for pair in found.pairs if found.comparable}
-    measured = share_values(lungs) | whole_lung(lungs, found.comparable)
-    if maps:
-        measured |= regional(lungs, list(maps.values()))
-    if perfusion := lungs.clearest(LungTracer.PERFUSION):
-        measured |= defect_values(perfusion)
-    measured |= lobes.lobe_values(found.lobes, measured)
+def measure_lungs(study: Study, found: Found) -> Measured:
+    lungs, readings, settings = found.lungs, found.readings, LungSettings.of(study.settings)
+    estimate, maps = readings.main.estimate, readings.main.maps
+    paired = [view for (_, view), _ in pairs_of(found.images) if readings.both and view in maps]
+    defects = defects_of(estimate, ventilated=bool(readings.both)) if readings.perfusion else {}
+    views = view_defects(maps, defects, paired)
+    measured = share_values(lungs) | whole_lung(lungs, found.comparable) | {"shunt_pct": shunt_pct(study, found)}
+    if readings.perfusion:
+        measured |= segment_values(estimate, defects) | wedge_values(readings.perfusion.estimate)
+        measured |= lobe_shares("", estimate.flow, estimate.lobe_flow_sd, measured)
+        measured |= area_values(found, views, paired) | shortfalls(lungs)
+    if "right_ventilation_share_pct" in measured and (inhaled := readings.both or readings.ventilation):
+        measured |= lobe_shares("ventilation_", inhaled.estimate.air, inhaled.estimate.lobe_air_sd, measured)
     roles = tuple(lungs.scans)
     values = {f.name: measured[f.name] if f.name in measured else _why_missing(f.name, roles) for f in FEATURES}
     values |= surgery.predicted(settings, values)
-    findings = *lobes.findings(values), *surgery.findings(settings, values)
-    return Measured(values=values, quotients=maps, findings=findings)
+    return Measured(
+        values=values,
+        defects=defects,
+        views=views,
+        quotients=OnDemand({view: cache(partial(_quotient, found, view)) for view in paired}),
+        findings=(*sentences.findings(defects, values), *surgery.findings(settings, values)),
+    )
+
+
+def _quotient(found: Found, view: View) -> Quotient:
+    perfusion, _, ventilation = found.view_stack.images[found.view_stack.views.index(view)]
+    lung = np.any([found.readings.main.maps[view].lung(side) > 0.5 for side in Side], axis=0)
+    aerosol = found.images[LungTracer.VENTILATION, view].source.nuclide not in GASES
+    return quotient_of(perfusion, ventilation, lung, aerosol=aerosol)
 
 
 @cache
 def _why_missing(name: str, roles: tuple[Role, ...]) -> Value:
-    name = name.partition("_lobe_" if "_lobe_" in name else "_")[2]
-    needs = [role for role, image in zip(ROLES, IMAGES, strict=True) if name.startswith(image)]
+    needs = [role for role, image in zip(ROLES, IMAGES, strict=True) if f"_{image}_" in name]
     if not needs:
-        tracers = [LungTracer.VENTILATION] if name.startswith("ventilation") else [LungTracer.PERFUSION]
-        if "match" in name or name.endswith(("ratio", "obstruction_pct")):
+        tracers = [LungTracer.VENTILATION] if "ventilation" in name else [LungTracer.PERFUSION]
+        if name in NEEDS_BOTH:
             tracers = [LungTracer.VENTILATION, LungTracer.PERFUSION]
         needs = [(t, v) for t in tracers for v in (FACING if "share" in name else [View.POSTERIOR])]
     for tracer, view in needs:

@@ -7,7 +7,7 @@ import numpy as np
 
 from scinti.core.result import Missing, Value
 from scinti.core.study import SIDES_FROM_BEHIND, Side
-from scinti.exams.vq.find.outlined_lungs import Lungs, Outlined
+from scinti.exams.vq.find.outlines.outlined_lungs import Lungs, Outlined
 from scinti.exams.vq.find.still_images import PERFUSION_POSTERIOR, VENTILATION_POSTERIOR
 from scinti.exams.vq.tracers import LungTracer
 

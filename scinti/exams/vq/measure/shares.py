@@ -6,7 +6,7 @@ from scinti.core.result import Value
 from scinti.core.study import FACING, Floats, Mask, Side
 from scinti.exams.imaging.masks import widen
 from scinti.exams.vq.features import ZONES
-from scinti.exams.vq.find.outlined_lungs import Lungs, Outlined
+from scinti.exams.vq.find.outlines.outlined_lungs import Lungs, Outlined
 from scinti.exams.vq.tracers import LungTracer
 
 HALO_CELLS = 3  # Blur carries a lung's counts this far past its border.
@@ -57,3 +57,12 @@ def _percentages(prefix: str, totals: Floats, zones: Floats) -> dict[str, Value]
         for zone, part in zip(ZONES, parts, strict=True):
             values[f"{side}_{prefix}{zone}_share_pct"] = float(share * part / parts.sum()) if part else 0.0
     return values
+
+
+def shortfalls(lungs: Lungs) -> dict[str, Value]:
+    """How far each level of a lung falls short of the other lung's counts at that level, on perfusion."""
+    scan = lungs.clearest(LungTracer.PERFUSION)
+    assert scan
+    profiles = {side: np.sum(scan.relative * (scan.cells == side.value), axis=1) for side in Side}
+    short = {side: np.maximum(profiles[side.other] - profiles[side], 0).sum() for side in Side}
+    return {f"{s}_perfusion_shortfall_pct": float(100 * short[s] / (profiles[s.other].sum() or 1)) for s in Side}

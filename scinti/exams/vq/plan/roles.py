@@ -55,8 +55,14 @@ def _plan(given: Sequence[Item]) -> Plan:
     undisputed = {item.tracer.value for item in given if not item.organ_clue.doubt}
     extras = [_as_extra(item, item.tracer.value in undisputed) for item in given]
     usable = [item for item, extra in zip(given, extras, strict=True) if not extra]
-    planar = _with_tracers([item for item in usable if item.view.value in (*FACING, None)])
-    turned = [item for item in usable if item.view.value not in (*FACING, None)]
+    # Beside views of the chest, an image of the whole body serves only to measure a shunt.
+    of_chest = any(
+        not i.stack.whole_body and i.view.value in FACING and i.tracer.value != LungTracer.VENTILATION for i in usable
+    )
+    turned = [
+        i for i in usable if i.view.value not in (*FACING, None) or (of_chest and i.stack.whole_body and i.view.value)
+    ]
+    planar = _with_tracers([item for item in usable if item not in turned])
     aside = list(filter(None, extras))
 
     def refused(culprit: Item, cause: str) -> Plan:
@@ -95,16 +101,19 @@ def _plan(given: Sequence[Item]) -> Plan:
 
 
 def _with_turned(plan: Plan, turned: Sequence[Item]) -> Plan:
-    """Adds the obliques and laterals. A study can do without them, so an unclear one is left aside and not refused."""
+    """Adds obliques, laterals and the whole body. A study can do without them, so an unclear one is left aside."""
     unnamed = {item.tracer for item in plan.used if item.tracer == LONE_TC99M}
-    turned = [replace(item, tracer=LONE_TC99M) if unnamed and _is_unnamed(item) else item for item in turned]
+    turned = [
+        replace(item, tracer=LONE_TC99M) if (unnamed or item.stack.whole_body) and _is_unnamed(item) else item
+        for item in turned
+    ]
     for rivals in grouped(turned, _role):
         best = min(map(_drawbacks, rivals), key=lambda drawbacks: list(drawbacks.values()))
         equals = [item for item in rivals if _drawbacks(item) == best]
         unclear = rivals[0].view.doubt or (equals[1:] and not _may_be_repeats(equals))
         if not rivals[0].tracer.value:
             unused = [Aside(item, "its tracer is not recorded") for item in rivals]
-        elif unclear or best["extra view of another organ"]:
+        elif unclear or (best["extra view of another organ"] and not _is_for_shunt(rivals[0])):
             unused = [Aside(item, "it is unclear which view of the lungs it is") for item in rivals]
         else:
             last = max(equals, key=lambda item: (item.stack.began or datetime.min, item.stack.series_number))
@@ -118,12 +127,16 @@ def _as_extra(item: Item, beside_undisputed: bool) -> Aside | None:
     """Why an image is left aside from the start; None if it may be used."""
     if item.view.value not in (*View, None):
         return Aside(item, f"{item.view.value} view, whose side is not recorded")
-    if item.organ_clue.doubt and beside_undisputed:
+    if item.organ_clue.doubt and beside_undisputed and not _is_for_shunt(item):
         return Aside(item, f"another organ, by its {item.organ_clue.doubt}")
     if item.says(WASHING) and not item.stack.dynamic and item.view.source != "manifest":
         # A view in a manifest brings it into use, so the view is marked weak for `inspect` to leave it blank.
         return Aside(replace(item, view=replace(item.view, weak=True)), "wash-in or washout image")
     return None
+
+
+def _is_for_shunt(item: Item) -> bool:
+    return item.stack.whole_body and item.says(r"\w*shunt\w*")
 
 
 def _drawbacks(item: Item) -> dict[str, bool]:

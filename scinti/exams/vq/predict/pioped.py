@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from scinti.core.errors import InputError
 from scinti.exams.vq.features import PIOPED_GRADES
+from scinti.exams.vq.measure.segments import symmetry
 from scinti.models.inputs import Rules, Values
 
 MOST_SUBSEGMENTS = 30  # In one lung: at most ten segments, of at most three subsegments each.
@@ -16,6 +17,7 @@ _HIGHEST = {
     "effusion": 3,  # The largest: 0 none, 1 small, 2 medium, 3 large.
 }
 FINDINGS = tuple(_HIGHEST)
+RADIOGRAPH = (*(name for name in PIOPED_GRADES if name.endswith("radiograph")), "effusion")  # scinti cannot see these.
 
 
 def code(findings: Mapping[str, float]) -> dict[str, float]:
@@ -29,15 +31,9 @@ def code(findings: Mapping[str, float]) -> dict[str, float]:
     return {
         **{name: float(findings[name]) for name in PIOPED_GRADES},
         "mismatched_subsegments": float(right + left),
-        "mismatch_symmetry": _symmetry(right, left),
+        "mismatch_symmetry": symmetry(right, left),
         "effusion": float(findings["effusion"]),
     }
-
-
-def _symmetry(right: float, left: float) -> float:
-    if right == left:
-        return 2.0 if right else 0.0
-    return 1.0 if right > left else 3.0
 
 
 def _completed(values: Values, _: Sequence[str]) -> Values:

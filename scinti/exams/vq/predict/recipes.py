@@ -80,8 +80,9 @@ RECIPES = (
     ),
     _recipe(
         name="pioped",
-        rules=pioped.RULES,
-        population="V/Q scans and chest radiographs for suspected acute embolism, scored by a reader",
+        rules=replace(pioped.RULES, features=RULES.features),
+        optional=pioped.RADIOGRAPH,
+        population="V/Q scans and chest radiographs for suspected acute embolism, scored by zone",
         main=(_READER,),
         others=(replace(_READER, name="one_hidden_unit", training=replace(ENG, hidden=1)),),
         paper_folds=0,
@@ -100,9 +101,16 @@ def _suited(result: Result) -> str:
     return "regional" if any(map(has, set(REGIONAL_INPUTS) - set(SCOTT_INPUTS))) else "scott"
 
 
+def _no_default(result: Result) -> str | None:
+    if _suited(result) in ("wedges", "perfusion") and result.features.get("right_count_density") is not None:
+        return "perfusion alone cannot tell an embolus from other lung disease; --model wedges gives one all the same"
+    return None
+
+
 BUNDLE = Bundle(
     folder=Path(__file__).with_name("bundled"),
     names=("lobar", "wedges", "regional", "perfusion", "scott"),
     suited=_suited,
+    no_default=_no_default,
     cases=1500,
 )

@@ -6,7 +6,15 @@ from scinti.exams.vq.features import SCOTT_INPUTS, ZONES
 
 from .figures import pictures
 
-_SURGERY = ("predicted_fev1?", "predicted_fev1_by_segments?", "predicted_dlco?", "predicted_dlco_by_segments?")
+_SURGERY = tuple(f"predicted_{test}{ending}?" for test in ("fev1", "dlco") for ending in ("", "_sd", "_by_segments"))
+_VERDICT = (
+    "mismatched_segments?",
+    "eanm_criterion?",
+    "pioped_criterion?",
+    "vascular_obstruction_pct?",
+    "perfusion_normal?",
+    "shunt_pct?",
+)
 
 
 def _of_lobes(*measures: str) -> list[str]:
@@ -23,15 +31,16 @@ def rests_on(result: Result) -> str:
 
 DISPLAY = Display(
     headline=(
+        *_VERDICT,
         "share_pct",
         *(f"{zone}_share_pct" for zone in ZONES),
         *_of_lobes("share_pct", "mismatch_pct"),
-        "vascular_obstruction_pct?",
         *SCOTT_INPUTS,
         *_SURGERY,
     ),
     tables={
-        "Lobes": (*_of_lobes("share_pct", "ventilation_share_pct", "mismatch_pct"), "vascular_obstruction_pct?"),
+        "Both lungs": _VERDICT,
+        "Lobes": _of_lobes("share_pct", "ventilation_share_pct", "mismatch_pct"),
         "Surgery": _SURGERY,
         "Shares and zones": (
             "share_pct",
@@ -52,6 +61,6 @@ DISPLAY = Display(
             "perfusion_defect_pct?",
         ),
     },
-    index={"share_pct": "Perfusion", "vascular_obstruction_pct": "Obstruction"},
+    index={"share_pct": "Perfusion", "mismatched_segments": "Segments", "vascular_obstruction_pct": "Obstruction"},
     pictures=pictures,
 )

@@ -6,34 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scinti.core.study import SIDES_FROM_BEHIND, Floats, Mask, Side
-from scinti.exams.vq.anatomy import Lobe
+from scinti.exams.vq.anatomy import SUBSEGMENTS, USUAL_LOBES_PCT, Lobe, Segment
 
-# The way each segment points from its hilum: down, forward, outward.
-_SEGMENTS = {
-    "right-upper-apical": (-1.0, 0.0, 0.1),
-    "right-upper-posterior": (-0.55, -0.6, 0.6),
-    "right-upper-anterior": (-0.4, 0.75, 0.5),
-    "right-middle-lateral": (0.15, 0.35, 0.9),
-    "right-middle-medial": (0.35, 0.9, 0.15),
-    "right-lower-superior": (0.0, -0.95, 0.3),
-    "right-lower-medial": (0.95, -0.05, 0.15),
-    "right-lower-anterior": (0.7, 0.25, 0.65),
-    "right-lower-lateral": (0.5, -0.35, 0.8),
-    "right-lower-posterior": (0.7, -0.7, 0.25),
-    "left-upper-apicoposterior": (-0.85, -0.35, 0.35),
-    "left-upper-anterior": (-0.55, 0.7, 0.4),
-    "left-upper-superior-lingular": (-0.05, 0.35, 0.9),
-    "left-upper-inferior-lingular": (0.45, 0.65, 0.6),
-    "left-lower-superior": (0.0, -0.9, 0.4),
-    "left-lower-anteromedial": (0.85, 0.1, 0.5),
-    "left-lower-lateral": (0.5, -0.35, 0.8),
-    "left-lower-posterior": (0.75, -0.65, 0.15),
-}
-SEGMENTS = tuple(_SEGMENTS)
-SUBSEGMENTS = 3  # Of each segment.
-VOXELS_ACROSS = 48  # The rib cage; about 6 mm each in an adult, half the camera's resolution.
+VOXELS_ACROSS = 48  # Across the rib cage. A voxel is about 6 mm in an adult, which is half the camera's resolution.
 
-Point = tuple[float, float, float]  # Down from the apex, forward, to the right; the rib cage spans 0 to 1, then ±1.
+# A place in the chest: down from the apex, forward, and to the patient's right. The rib cage spans 0 to 1 downwards,
+# and -1 to 1 in the other two directions.
+Point = tuple[float, float, float]
+HILUM: Point = (0.44, -0.1, 0.22)  # Of the right lung. The left one's is its mirror image.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,23 +25,32 @@ class Build:
     height_mm: float = 220.0  # From the apex to the lowest recess.
     wall_mm: float = 30.0
     mediastinum: float = 0.14  # Half its width.
-    leftward: float = 0.05  # Its centre, which the aorta and the heart take off the spine's.
+    leftward: float = 0.05  # How far the mediastinum's centre lies to the left of the spine.
+    spine: float = 0.0  # The radius of the vertebral bodies, where they bulge beyond the mediastinum.
+    aorta: float = 0.0  # The radius of the descending aorta, which makes a groove in the left lung.
+    hila_mm: float = 0.0  # The radius of the vessels and bronchi at each hilum, which hold no tracer.
     heart: float = 0.42  # Half its width.
-    dome: float = 0.3  # How far the diaphragm rises into the chest.
-    right_dome_lift: float = 0.05  # Over the liver.
-    taper: float = 2.0  # Higher makes the apices broader.
-    irregularity: float = 0.025  # Of the smooth random warp that makes each chest its own.
-    apex_back: float = 0.25  # How far behind the chest's centre the apices lie.
-    dome_forward: float = 0.3
     heart_forward: float = 0.4
-    squareness: float = 2.3  # Of the rib cage's cross-section, which is an ellipse at 2.
+    heart_leftward: float = 0.25  # How far its centre lies to the left, as a share of its half width.
+    dome: float = 0.3  # How far the diaphragm rises into the chest.
+    dome_forward: float = 0.3
+    dome_outward: float = 0.4
+    front_lift: float = 0.0  # How much higher the lungs end at the front than at the back, beyond the dome.
+    right_dome_lift: float = 0.05  # The liver raises the right half of the diaphragm. A negative value raises the left.
+    taper: float = 2.0  # A higher value makes the apices broader.
     flare: float = 0.0  # How much narrower than the bases the lungs are at their top, beyond their rounding.
+    widest: float = 0.9  # The level at which the rib cage is widest. It narrows again below that.
+    apex_back: float = 0.25  # How far behind the chest's centre the apices lie.
+    apex_outward: float = 0.3
+    squareness: float = 2.3  # Of the rib cage's cross-section, which is an ellipse at 2.
+    irregularity: float = 0.025  # The size of the smooth random warp that makes each chest its own.
     lean: float = 0.0  # To the right, from apex to base.
+    stoop: float = 0.0  # Forward, from apex to base.
     turn: float = 0.0  # About the long axis, in radians.
-    # Each lobe's volume, in the order of `Lobe`, as on supine CT (Yamada and others, Respiration 2020; 99:598).
-    lobes_pct: tuple[float, ...] = (17.9, 9.3, 26.5, 23.1, 23.2)
+    lobes_pct: tuple[float, ...] = USUAL_LOBES_PCT
     fissures_deg: tuple[float, float] = (48.0, 55.0)  # Of the right and left oblique fissure, from the horizontal.
     fissure_tilt: float = 0.1  # The SD of every other slope of a fissure.
+    segment_scatter: float = 0.02  # The SD of a segment's centre from its usual place, as a share of its lung's size.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -72,29 +61,38 @@ class Anatomy:
     axes: tuple[Floats, Floats, Floats]  # Each voxel's `Point`, as arrays that broadcast.
     body: Mask
     lungs: dict[Side, Mask]
-    subsegment: NDArray[np.intp]  # Segment's index × SUBSEGMENTS + part, and -1 outside the lungs.
+    subsegment: NDArray[np.intp]  # The segment's index × SUBSEGMENTS + the part, and -1 outside the lungs.
 
     def region(self, name: str, part: int | None = None) -> Mask:
-        """A lung (`left`), lobe (`left-lower`) or segment (`left-lower-lateral`), or one part of each segment."""
-        chosen = np.zeros((len(SEGMENTS) + 1, SUBSEGMENTS), dtype=bool)  # The last row answers for -1.
+        """A lung (`left`), lobe (`left-lower`) or segment (`left-lower-superior`), or one part of each segment."""
+        chosen = np.zeros((len(Segment) + 1, SUBSEGMENTS), dtype=bool)  # The last row answers for -1.
         chosen[segments_of(name), slice(None) if part is None else part] = True
         return chosen.ravel()[self.subsegment]
+
+    def by_segment(self, volume: Floats | Mask) -> Floats:
+        """The sum of a volume within each segment."""
+        lung = self.subsegment >= 0
+        return np.bincount(self.subsegment[lung] // SUBSEGMENTS, volume[lung], len(Segment)).astype(float)
 
     def liver(self) -> Mask:
         """A wedge that fills the right dome of the diaphragm, and thins towards the left."""
         down, forward, right = self.axes
         around = ((down - 1.05) / 0.45) ** 2 + ((forward - 0.15) / 0.85) ** 2 + ((right - 0.25) / 0.75) ** 2 < 1
-        lung_below = np.logical_or.accumulate(self.subsegment[::-1] >= 0)[::-1]
-        liver: Mask = around & ~lung_below & (down > 0.85 - 0.5 * right) & (down < 1.05 + 0.6 * right)
+        liver: Mask = around & self.below_lungs() & (down > 0.85 - 0.5 * right) & (down < 1.05 + 0.6 * right)
         return liver
+
+    def below_lungs(self) -> Mask:
+        """The voxels that have no lung beneath them."""
+        below: Mask = ~np.logical_or.accumulate(self.subsegment[::-1] >= 0)[::-1]
+        return below
 
     def blob(self, centre: Point, sigma_mm: Point) -> Floats:
         """A Gaussian with a peak of 1."""
         down, forward, right = (
-            np.exp(-0.5 * ((axis - at) / np.ptp(axis) * (axis.size - 1) * self.voxel_mm / sigma) ** 2)
+            np.exp(-0.5 * ((axis - at) / np.ptp(axis) * (axis.size - 1) * self.voxel_mm / sigma) ** 2).astype("f4")
             for axis, at, sigma in zip(self.axes, centre, sigma_mm, strict=True)
         )
-        blob: Floats = (down * forward * right).astype(np.float32)
+        blob: Floats = down * forward * right
         return blob
 
     def ripple(self, rng: np.random.Generator, waves: float) -> Floats:
@@ -107,8 +105,8 @@ class Anatomy:
 
 
 def segments_of(region: str) -> list[int]:
-    if not (found := [i for i, name in enumerate(SEGMENTS) if f"{name}-".startswith(f"{region}-")]):
-        raise ValueError(f"{region!r} is no lung, lobe or segment; the segments are {', '.join(SEGMENTS)}")
+    if not (found := [i for i, name in enumerate(Segment) if f"{name}-".startswith(f"{region}-")]):
+        raise ValueError(f"{region!r} is no lung, lobe or segment; the segments are {', '.join(Segment)}")
     return found
 
 
@@ -119,7 +117,7 @@ def grow(build: Build, rng: np.random.Generator) -> Anatomy:
         reach = round(half_extent_mm / voxel_mm)
         return np.arange(-reach, reach + 1, dtype=np.float32) * (voxel_mm / unit_mm)
 
-    down = axis(build.height_mm / 2 + 0.45 * build.width_mm, build.height_mm)[:, None, None] + 0.5
+    down = axis(build.height_mm / 2 + 0.5 * build.width_mm, build.height_mm)[:, None, None] + 0.5
     forward = axis(build.depth_mm / 2 + build.wall_mm, build.depth_mm / 2)[None, :, None]
     right = axis(0.7 * build.width_mm + build.wall_mm, build.width_mm / 2)[None, None, :]
     trunk = np.abs(forward / forward.max()) ** 3 + np.abs(right / (1 + 2 * build.wall_mm / build.width_mm)) ** 3 < 1
@@ -131,67 +129,86 @@ def grow(build: Build, rng: np.random.Generator) -> Anatomy:
     points = np.stack([axis.ravel()[index] for axis, index in zip(anatomy.axes, near, strict=True)])
     aspect = build.width_mm / build.depth_mm
     points[1:] += build.turn * np.array([aspect * points[2], -points[1] / aspect])
-    points[2] -= build.lean * (points[0] - 0.5)
-    for coordinate, span in zip(points, (1, 2, 1), strict=True):
-        coordinate += build.irregularity * span * anatomy.ripple(rng, 0.6)[near]
+    points[1:] -= np.outer((build.stoop, build.lean), points[0] - 0.5)
+    for coordinate, span in zip(points, (1, 2, 1.3), strict=True):
+        coordinate += build.irregularity * span * (anatomy.ripple(rng, 0.6) + 0.25 * anatomy.ripple(rng, 1.6))[near]
     for side, sign in zip(SIDES_FROM_BEHIND, (-1, 1), strict=True):
-        inside = _in_lung(points, sign, build)
+        inside = _in_ribs(points, sign, build) & ~_in_mediastinum(points, sign, build)
         voxels = tuple(index[inside] for index in near)
         anatomy.subsegment[voxels] = _subsegments(points[:, inside] * [[1], [1], [sign]], side, build, rng)
         anatomy.lungs[side] = anatomy.region(str(side))
     return anatomy
 
 
-def _in_lung(points: Floats, sign: int, build: Build) -> Mask:
-    down, forward, right = points
-    outward = sign * right
-    girth = np.sqrt(1 - np.clip(1 - down / 0.9, 0, 1) ** build.taper) * (1 - build.flare * (1 - down)) + 1e-6
-    across = np.maximum(outward - 0.3, 0) / 0.7 + np.maximum(0.3 - outward, 0)
-    ahead = np.abs(forward + build.apex_back * (1 - girth)) / girth
-    in_ribs = (across / girth) ** build.squareness + ahead**build.squareness < 1
-    # The spine and the great vessels part the lungs; behind the sternum they almost meet.
-    beside_mediastinum = sign * (right + build.leftward * np.minimum(2.5 * down, 1)) > build.mediastinum * (
-        1.15 - 0.7 * np.maximum(forward, 0) ** 2
-    )
-    from_dome = ((outward - 0.4) / 0.75) ** 2 + ((forward - build.dome_forward) / 1.3) ** 2
-    floor = 1 - build.dome * np.maximum(1 - from_dome, 0) - build.right_dome_lift * (sign > 0)
-    heart_level = 0.87 - build.dome
-    in_heart = ((down - heart_level) / 0.3) ** 2 + ((forward - build.heart_forward) / 0.7) ** 2 + (
-        (right + build.leftward + 0.25 * build.heart + 0.35 * (down - heart_level)) / build.heart
-    ) ** 2 < 1
-    inside: Mask = in_ribs & beside_mediastinum & (down < floor) & ~in_heart
+def _in_ribs(points: Floats, sign: int, build: Build) -> Mask:
+    """Whether the points lie in one half of the rib cage, and above the diaphragm. `sign` is 1 for the right half."""
+    down, forward, outward = points[0], points[1], sign * points[2]
+    rounding = np.sqrt(1 - np.clip(1 - down / build.widest, 0, 1) ** build.taper)
+    girth = rounding * (1 - build.flare * (1 - down)) * (1 - np.maximum(down - build.widest, 0) ** 2) + 1e-6
+    beyond_apex = outward - build.apex_outward
+    across = np.maximum(beyond_apex, 0) / (1 - build.apex_outward) + np.maximum(-beyond_apex, 0)
+    ahead = np.abs(forward + build.apex_back * (1 - girth))
+    in_wall = (across / girth) ** build.squareness + (ahead / girth) ** build.squareness < 1
+    from_dome = ((outward - build.dome_outward) / 0.75) ** 2 + ((forward - build.dome_forward) / 1.3) ** 2
+    lift = max(sign * build.right_dome_lift, 0) + build.front_lift * (forward + 1) / 2
+    inside: Mask = in_wall & (down < 1 - build.dome * np.maximum(1 - from_dome, 0) - lift)
     return inside
 
 
-def _lobes(points: Floats, side: Side, build: Build, rng: np.random.Generator) -> NDArray[np.str_]:
-    """Fissures are planes, which the warp bends, placed so that each lobe has its volume."""
-    down, forward, outward = points * np.array([[build.height_mm], [build.depth_mm / 2], [build.width_mm / 2]])
+def _in_mediastinum(points: Floats, sign: int, build: Build) -> Mask:
+    """Whether the points lie in what parts the lungs, or beyond it on the other side."""
+    down, forward, right = points
+    # Behind the sternum the lungs almost meet.
+    half_width = build.mediastinum * (1.15 - 0.7 * np.maximum(forward, 0) ** 2)
+    between = sign * (right + build.leftward * np.minimum(2.5 * down, 1)) <= half_width
+    below_heart = down - (0.87 - build.dome - build.front_lift / 2)
+    from_heart = right + build.leftward + build.heart_leftward * build.heart + 0.35 * below_heart
+    heart = (below_heart / 0.3) ** 2 + ((forward - build.heart_forward) / 0.7) ** 2 + (
+        from_heart / build.heart
+    ) ** 2 < 1
+    spine = right**2 + (np.maximum(forward + 0.6, 0) / 1.5) ** 2 < build.spine**2
+    aorta = (right + 0.2) ** 2 + ((forward + 0.35) / 1.5) ** 2 + 4 * np.maximum(0.3 - down, 0) ** 2 < build.aorta**2
+    from_hilum_mm = (np.array([down, forward, sign * right]).T - HILUM) * _units_mm(build)
+    inside: Mask = between | heart | spine | aorta | (np.linalg.norm(from_hilum_mm, axis=1) < build.hila_mm)
+    return inside
+
+
+def _units_mm(build: Build) -> Floats:
+    return np.array([build.height_mm, build.depth_mm / 2, build.width_mm / 2])
+
+
+def _lobes(points: Floats, side: Side, build: Build, rng: np.random.Generator) -> NDArray[np.intp]:
+    """Each point's index in `Lobe`. Fissures are planes, which the warp bends, placed to give each lobe its volume."""
+    down, forward, outward = points * _units_mm(build)[:, None]
     slopes, angle = rng.normal(0, build.fissure_tilt, 4), np.radians(build.fissures_deg[side - 1])
-    volumes = {lobe: pct for lobe, pct in zip(Lobe, build.lobes_pct, strict=True) if lobe.side is side}
+    volumes = {k: pct for k, (lobe, pct) in enumerate(zip(Lobe, build.lobes_pct, strict=True)) if lobe.side is side}
     upper, *middle, lower = volumes
     # The oblique fissure twists like a propeller: its top faces outwards, and its foot inwards.
     twist = (slopes[0] + (0.4 + 3 * slopes[1]) * (points[0] - 0.55)) * (outward - outward.mean())
     behind = down * np.cos(angle) - forward * np.sin(angle) + twist
     in_lower = behind > np.quantile(behind, 1 - volumes[lower] / sum(volumes.values()))
-    lobes = np.where(in_lower, lower, upper).astype("U12")
+    lobes = np.where(in_lower, lower, upper)
     for lobe in middle:
         below = down + (2 * slopes[2] - 0.1) * forward + slopes[3] * outward
-        lobes[
-            ~in_lower & (below > np.quantile(below[~in_lower], volumes[upper] / (volumes[upper] + volumes[lobe])))
-        ] = lobe
+        fissure = np.quantile(below[~in_lower], volumes[upper] / (volumes[upper] + volumes[lobe]))
+        lobes[~in_lower & (below > fissure)] = lobe
     return lobes
 
 
 def _subsegments(points: Floats, side: Side, build: Build, rng: np.random.Generator) -> NDArray[np.intp]:
-    """Each voxel joins its lobe's bronchus that points most nearly at it: wedges with their tip at the hilum."""
-    rays = (points.T - (0.44, -0.1, 0.2)) * (2.4, 1.0, 1.5)
-    own = np.array(segments_of(str(side)))
-    bronchi = np.array([_SEGMENTS[SEGMENTS[i]] for i in own]) + rng.normal(0, 0.08, (len(own), 3))
+    """Each voxel joins its lobe's bronchus that points most nearly at it, which gives wedges from the hilum."""
+    own = [segment for segment in Segment if segment.side is side]
+    left, back, up = np.transpose([segment.centre for segment in own])
+    in_box = np.array([1 - up, 1 - back, left if side is Side.LEFT else 1 - left]).T
+    lowest, highest = np.quantile(points, (0.001, 0.999), axis=1)
+    centres = lowest + (in_box + rng.normal(0, build.segment_scatter, in_box.shape)) * (highest - lowest)
+    hilum = HILUM + rng.normal(0, 1.5 * build.segment_scatter, 3)
+    rays, bronchi = ((places - hilum) * _units_mm(build) for places in (points.T, centres))
     bronchi /= np.linalg.norm(bronchi, axis=1, keepdims=True)
-    serves = _lobes(points, side, build, rng)[:, None] == ["-".join(SEGMENTS[i].split("-")[:2]) for i in own]
+    serves = _lobes(points, side, build, rng)[:, None] == [list(Lobe).index(segment.lobe) for segment in own]
     segment = np.argmax(np.where(serves, rays @ bronchi.T, -np.inf), axis=1)
     across = np.cross(bronchi, rng.normal(size=bronchi.shape))
     turn = np.arctan2(*(np.sum(rays * way[segment], axis=1) for way in (across, np.cross(bronchi, across))))
     part = np.floor(turn / (2 * np.pi) * SUBSEGMENTS).astype(np.intp) % SUBSEGMENTS
-    numbers: NDArray[np.intp] = own[segment] * SUBSEGMENTS + part
+    numbers: NDArray[np.intp] = np.array(segments_of(str(side)))[segment] * SUBSEGMENTS + part
     return numbers

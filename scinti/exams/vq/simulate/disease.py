@@ -1,14 +1,28 @@
 """What a patient's diseases do to the chest's density, and to where air and blood go."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from scinti.core.study import Floats, Mask, Nuclide, Side
 
-from .anatomy import Anatomy
-from .spec import ChestSpec
+from .anatomy import HILUM, Anatomy
+from .spec import ChestSpec, Defect, Gradient, Wedge
 
-BASES = (0.5, 0.65)  # Of the lungs' height: where they begin, gradually.
-PACEMAKER_MM = 60.0  # The thickness of tissue that stops as many photons.
+BASES = (0.5, 0.65)  # The bases begin gradually, between these shares of the lungs' height.
+PACEMAKER_MM = 60.0  # A pacemaker stops as many photons as this thickness of tissue.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Uptake:
+    """The concentration of each tracer in the lungs, as it is and as it would be."""
+
+    ventilation: Floats
+    perfusion: Floats
+    unobstructed: Floats  # Perfusion without the emboli.
+    healthy_ventilation: Floats  # Without any disease.
+    healthy_perfusion: Floats
+    embolised: Mask  # The lung that lies behind an embolus.
 
 
 def aerated(spec: ChestSpec, anatomy: Anatomy) -> dict[Side, Mask]:
@@ -23,8 +37,8 @@ def aerated(spec: ChestSpec, anatomy: Anatomy) -> dict[Side, Mask]:
     return lungs
 
 
-def density_of(spec: ChestSpec, anatomy: Anatomy, lungs: dict[Side, Mask]) -> Floats:
-    """Relative to soft tissue. What lies in front of the chest is packed into its front layer."""
+def density_of(spec: ChestSpec, anatomy: Anatomy, lungs: dict[Side, Mask], rng: np.random.Generator) -> Floats:
+    """The density relative to soft tissue. What lies outside the chest wall is packed into its outermost layers."""
     airy = lungs[Side.RIGHT] | lungs[Side.LEFT]
     if spec.pneumonia:
         airy &= ~anatomy.region(spec.pneumonia.region)
@@ -33,40 +47,75 @@ def density_of(spec: ChestSpec, anatomy: Anatomy, lungs: dict[Side, Mask]) -> Fl
     breasts = np.sqrt(np.maximum(1 - ((down - 0.68) / 0.3) ** 2 - ((np.abs(right) - 0.62) / 0.48) ** 2, 0))
     pacemaker = spec.pacemaker & (((down - 0.27) / 0.11) ** 2 + ((right + 0.55) / 0.19) ** 2 < 1)
     density[:, -1] += (spec.breasts_mm * breasts + PACEMAKER_MM * pacemaker) / anatomy.voxel_mm
+    if spec.flesh_mm:
+        flesh = spec.flesh_mm * (anatomy.ripple(rng, 1.0) + 1).clip(0) / anatomy.voxel_mm
+        density[:, [0, -1]] += flesh[:, [0, -1]]
+        density[..., [0, -1]] += 2 * flesh[..., [0, -1]]  # The arms.
     return density
 
 
-def uptake(
-    spec: ChestSpec, anatomy: Anatomy, lungs: dict[Side, Mask], rng: np.random.Generator
-) -> tuple[Floats, Floats, Floats]:
-    """The concentration of ventilation, of perfusion, and of perfusion as it would be without the emboli."""
-    down, forward, _ = anatomy.axes
-    dependent_cm = ((down - 0.5) * spec.build.height_mm if spec.upright else -forward * spec.build.depth_mm / 2) / 10
-    ventilation = np.exp(spec.gravity_per_cm / 2 * dependent_cm + spec.unevenness * anatomy.ripple(rng, 1.5))
-    unobstructed = np.exp(spec.gravity_per_cm * dependent_cm + spec.unevenness * anatomy.ripple(rng, 1.5))
+def uptake(spec: ChestSpec, anatomy: Anatomy, lungs: dict[Side, Mask], rng: np.random.Generator) -> Uptake:
+    down, whole = anatomy.axes[0], anatomy.subsegment >= 0
+    texture = 0.7 * anatomy.ripple(rng, 3.5)  # Vessels and bronchi mottle both tracers alike.
+    healthy_air, healthy_blood = (
+        whole * np.exp(_slope(spec, anatomy, own, gravity) + spec.unevenness * (anatomy.ripple(rng, 1.5) + texture))
+        for own, gravity in ((spec.ventilation_gradient, 0.5), (spec.perfusion_gradient, 1.0))
+    )
     airflow = 1 - spec.patchiness / (1 + np.exp(2 - 4 * anatomy.ripple(rng, spec.patches)))
     airflow *= np.interp(down, BASES, (1, spec.basal_airflow))
     for defect in spec.airway_defects:
-        airflow[anatomy.region(defect.region, defect.part)] *= defect.remaining
-    # Xenon seeps into badly ventilated lung as it nears equilibrium; an aerosol never gets there.
-    ventilation *= airflow ** (spec.xenon_contrast if spec.ventilation_nuclide is Nuclide.XE133 else 1)
-    unobstructed *= airflow**spec.vasoconstriction
+        airflow[_region(defect, spec, anatomy)] *= defect.remaining
+    # Xenon seeps into badly ventilated lung as it nears equilibrium. An aerosol never gets there.
+    air = healthy_air * airflow ** (spec.xenon_contrast if spec.ventilation_nuclide is Nuclide.XE133 else 1)
+    blood = healthy_blood * airflow**spec.vasoconstriction
     for sick in spec.sick_lobes:
         lobe = anatomy.region(sick.region)
-        ventilation[lobe] *= sick.remaining**spec.sick_lobe_air
-        unobstructed[lobe] *= sick.remaining
+        air[lobe] *= sick.remaining**spec.sick_lobe_air
+        blood[lobe] *= sick.remaining
     if spec.pneumonia:
         solid = anatomy.region(spec.pneumonia.region)
-        ventilation[solid] *= 0.05
-        unobstructed[solid] *= spec.pneumonia.remaining
-
+        air[solid] *= 0.05
+        blood[solid] *= spec.pneumonia.remaining
     tissue = (lungs[Side.RIGHT] | lungs[Side.LEFT]) * (1 - spec.emphysema * (1.3 - 2 * down).clip(0, 1))
-    ventilation, unobstructed = ventilation * tissue, unobstructed * tissue
-    perfusion = unobstructed.copy()
+    open_share = np.ones_like(air)
     for defect in spec.emboli:
-        perfusion[anatomy.region(defect.region, defect.part)] *= defect.remaining
-    for _ in range(spec.hot_spots):
-        place = (rng.uniform(0.3, 0.6), rng.uniform(-0.4, 0.3), rng.choice([-1, 1]) * rng.uniform(0.25, 0.55))
-        spot = anatomy.blob(place, (rng.uniform(4, 9),) * 3)
-        ventilation += spot * (rng.uniform(0.005, 0.035) * ventilation.sum() / spot.sum())
-    return ventilation.astype(np.float32), perfusion.astype(np.float32), unobstructed.astype(np.float32)
+        open_share[_region(defect, spec, anatomy)] *= defect.remaining
+    return Uptake(
+        ventilation=(air * tissue).astype(np.float32),
+        perfusion=(blood * tissue * open_share).astype(np.float32),
+        unobstructed=(blood * tissue).astype(np.float32),
+        healthy_ventilation=healthy_air.astype(np.float32),
+        healthy_perfusion=healthy_blood.astype(np.float32),
+        embolised=(open_share < 1) & (tissue > 0),
+    )
+
+
+def _slope(spec: ChestSpec, anatomy: Anatomy, own: Gradient, gravity: float) -> Floats:
+    """The logarithm of a tracer's uptake in healthy lung.
+
+    `gravity` is the share of perfusion's gradient that it has.
+    """
+    down, forward, right = _in_mm(spec, anatomy, (0.5, 0, 0))
+    from_hilum = np.sqrt(down**2 + forward**2 + (np.abs(right) - HILUM[2] * spec.build.width_mm / 2) ** 2)
+    rise = own.downward * down - own.backward * forward + own.rightward * right - own.central * from_hilum
+    rise = rise - own.basal * np.maximum(down, 0) ** 2 / (spec.build.height_mm / 2)
+    slope: Floats = rise / 100 + gravity * spec.gravity_per_cm * (down if spec.upright else -forward) / 10
+    return slope.astype(np.float32)
+
+
+def _in_mm(spec: ChestSpec, anatomy: Anatomy, origin: tuple[float, float, float]) -> list[Floats]:
+    """How far each voxel lies from a point: down, forward and to the right."""
+    units = spec.build.height_mm, spec.build.depth_mm / 2, spec.build.width_mm / 2
+    return [(axis - float(at)) * float(unit) for axis, at, unit in zip(anatomy.axes, origin, units, strict=True)]
+
+
+def _region(defect: Defect | Wedge, spec: ChestSpec, anatomy: Anatomy) -> Mask:
+    if isinstance(defect, Defect):
+        return anatomy.region(defect.region, defect.part)
+    down, forward, right = _in_mm(spec, anatomy, defect.tip)
+    way = np.divide(defect.towards, np.linalg.norm(defect.towards))
+    along = way[0] * down + way[1] * forward + way[2] * right
+    distance = np.sqrt(down**2 + (not defect.through) * forward**2 + right**2)
+    lung = anatomy.lungs[defect.side] if defect.side else anatomy.subsegment >= 0
+    inside: Mask = lung & (along > distance * np.cos(np.radians(defect.half_angle_deg)))
+    return inside

@@ -1,0 +1,88 @@
+"""Relative function, by the geometric mean (Piepsz and others, Eur J Nucl Med 2001; 28:BP37)."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from scinti.core.errors import AnalysisError
+from scinti.core.result import Value
+from scinti.core.study import Floats, Side
+from scinti.exams.dmsa.find import Found
+from scinti.exams.kidney.background import RING_MM, Background, find_backgrounds, ring_around
+
+NO_CONTRAST = "the outlines hold no more than their background; check the image, or outline it with --rois"
+BACKGROUND_ERROR = 0.1  # A kidney's background is known to within this share of it.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Counts:
+    """One kidney in one view."""
+
+    net: float
+    background: float
+
+    @property
+    def ratio(self) -> float:
+        """Its counts, background included, over that background."""
+        return (self.net + self.background) / max(self.background, 1e-3 * abs(self.net))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Function:
+    backgrounds: Mapping[Side, Background]
+    back: Mapping[Side, Counts]
+    front: Mapping[Side, Counts]  # Empty with no anterior view.
+
+    @property
+    def two_views(self) -> bool:
+        """Whether the shares are from the geometric mean."""
+        return min((own.net for own in self.front.values()), default=0) > 0
+
+    def share_pct(self, side: Side, *views: Mapping[Side, Counts]) -> float:
+        """By the geometric mean of these views. With none named, it is the relative function."""
+        views = views or (self.back, *[self.front] * self.two_views)
+        means = {each: math.prod(view[each].net for view in views) ** (1 / len(views)) for each in self.back}
+        return 100 * means.get(side, 0.0) / sum(means.values())
+
+    @property
+    def sd_pct(self) -> float:
+        """How far the error of the backgrounds may move the shares, in points."""
+        views = (self.back, *[self.front] * self.two_views)
+        errors = [np.mean([BACKGROUND_ERROR * v[side].background / v[side].net for v in views]) for side in self.back]
+        return math.prod(map(self.share_pct, Side)) / 100 * math.hypot(*errors)
+
+    @property
+    def values(self) -> dict[str, Value]:
+        values: dict[str, Value] = {f"{side}_background_ratio": own.ratio for side, own in self.back.items()}
+        for side in Side:
+            values[f"{side}_function_pct"] = self.share_pct(side)
+            values[f"{side}_posterior_function_pct"] = self.share_pct(side, self.back)
+        return values
+
+    @property
+    def sentence(self) -> str:
+        right, method = self.share_pct(Side.RIGHT), "by the geometric mean" if self.two_views else "from behind alone"
+        return f"Relative function is {right:.0f} % right and {100 - right:.0f} % left, {method}."
+
+
+def measure_function(found: Found) -> Function:
+    grid, kidneys, maps = found.grid, found.kidneys, found.reading.maps
+    seen = grid.blur(found.back, RING_MM[0]) > 0.02 * found.back.mean()
+    clear = ~grid.grown(np.any(list(kidneys.values()), axis=0), RING_MM[0])
+    allowed = clear & seen & (maps["bladder"] < 0.5), clear
+    rings = {
+        side: ring_around(grid, grid.distance_mm(mask, 2 * RING_MM[1]), *allowed) for side, mask in kidneys.items()
+    }
+    backgrounds = find_backgrounds(grid, None, kidneys, rings, {})
+    back = {side: _counts(own, found.back) for side, own in backgrounds.items()}
+    if min(own.net for own in back.values()) <= 0:
+        raise AnalysisError(NO_CONTRAST)
+    front = {} if found.front is None else {side: _counts(own, found.front) for side, own in backgrounds.items()}
+    return Function(backgrounds=backgrounds, back=back, front=front)
+
+
+def _counts(background: Background, image: Floats) -> Counts:
+    net = float(np.sum(background.net_weights(background.counted) * image))
+    return Counts(net=net, background=float(image[background.counted].sum()) - net)

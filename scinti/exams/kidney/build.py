@@ -1,0 +1,10 @@
+"""The patient's height and age, which both examinations of the kidneys may take as settings."""
+
+from functools import partial
+
+from scinti.core.settings import setting
+
+ADULT_YEARS = 18
+_USE = "if the header lacks it. It serves depth correction with one head, and a child's expected kidney length."
+height_setting = partial(setting, f"The patient's height, {_USE}", limits=(30, 250), lasting=True)
+age_setting = partial(setting, f"The patient's age, {_USE}", limits=(0, 120), lasting=True)

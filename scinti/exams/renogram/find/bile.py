@@ -1,0 +1,64 @@
+"""Tracer in the gall bladder and the bowel. The liver excretes some MAG3, and late images show it over the kidneys."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from scinti.core.study import Floats
+from scinti.exams.renogram.features import BRIDGED_GAP_S, STUDY_S
+
+from .clock import Clock, Window
+from .series import Series
+
+FIRST_BILE_S = 420.0  # There is next to none before this time.
+SHORTEST_S = 720.0  # Bile is not looked for in a shorter study.
+LATE_WINDOW_S = 150.0
+LEAST_BILE = 0.08  # A smaller share of a pixel's counts is within the network's doubt, and is not subtracted.
+MOSTLY_BILE = 0.5
+
+
+def late_windows(clock: Clock) -> list[Window]:
+    """The ends of the first 20 minutes and of each series, and the start of each later series."""
+    ends_s = clock.start_s + clock.duration_s
+    breaks = np.flatnonzero(clock.start_s[1:] - ends_s[:-1] > BRIDGED_GAP_S)
+    windows: list[Window] = []
+    for start_s, end_s in zip(clock.start_s[[0, *breaks + 1]].tolist(), ends_s[[*breaks, -1]].tolist(), strict=True):
+        for until_s in (max(STUDY_S, start_s + LATE_WINDOW_S), end_s):
+            window = max(min(until_s, end_s) - LATE_WINDOW_S, start_s), min(until_s, end_s)
+            if window[1] >= SHORTEST_S and not (windows and window[0] < windows[-1][1]):
+                windows.append(window)
+    return windows
+
+
+@dataclass(frozen=True, eq=False)
+class Bile:
+    times_s: Floats
+    rates: Floats  # [time, row, column]: its counts per second.
+
+    @classmethod
+    def of(cls, series: Series, windows: Sequence[Window], shares: Floats) -> Self:
+        """`shares` are the network's, of the counts in each window."""
+        sure = shares * np.clip(shares / LEAST_BILE - 0.5, 0, 1)
+        rates = [
+            np.zeros(series.grid.shape),
+            *(series.image(w) * share for w, share in zip(windows, sure, strict=True)),
+        ]
+        return cls(np.array([FIRST_BILE_S, *map(np.mean, windows)]), np.array(rates))
+
+    def curve(self, clock: Clock, weights: Floats) -> Floats:
+        """What it adds to a weighted sum of pixels in each frame."""
+        rate: Floats = np.tensordot(self.rates, weights, 2) @ self._in_frames(clock)
+        return rate
+
+    def image(self, clock: Clock, window: Window) -> Floats:
+        """Its mean count rate in a window."""
+        image: Floats = np.tensordot(self._in_frames(clock) @ clock.weights(*window), self.rates, 1)
+        return image
+
+    def _in_frames(self, clock: Clock) -> Floats:
+        """`[time, frame]`: how much of each of `rates` a frame holds. Bile collects ever faster until the first."""
+        shares = np.array([np.interp(clock.middle_s, self.times_s, one) for one in np.eye(len(self.times_s))])
+        held: Floats = shares * (1 - shares[0])
+        return held

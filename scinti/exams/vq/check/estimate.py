@@ -1,0 +1,108 @@
+"""Whether the network's estimate explains the counts, and whether the views at hand allow a verdict.
+
+The network has seen only simulated patients, so nothing that it says is taken on trust.
+"""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from scipy import ndimage
+
+from scinti.core.flags import Flag
+from scinti.core.study import FACING, Floats, Mask, Side, View
+from scinti.exams.imaging.masks import bridge, smooth, widen
+from scinti.exams.vq.anatomy import Segment
+from scinti.exams.vq.estimate import Estimate
+from scinti.exams.vq.find import Found
+from scinti.exams.vq.flags import LungFlag
+from scinti.exams.vq.measure import Measured
+from scinti.exams.vq.measure.defect_areas import ViewDefects
+from scinti.exams.vq.measure.quotient import THIN, Quotient
+from scinti.exams.vq.measure.segments import Defects, Kind
+
+EQUIVOCAL = (0.25, 0.75)  # Between these chances of an embolus, the verdict could go either way.
+# The counts show a mismatch where perfusion lacks this share of ventilation, beyond what the estimate says, in a region
+# that holds a disc of this radius. A thinner rim is misregistration.
+UNEXPLAINED, THICK_CELLS = 0.35, 1
+SOLID_LUNG = 0.3  # Below this share of the lung level, ventilation is too faint for a quotient to mean much.
+LEAST_SUPPORT = 0.3  # The counts must show at least this share of the loss that the estimate puts in a mismatch.
+# A hollow lies below this share of the lung on either side of it, at one of these distances.
+HOLLOW, HOLLOW_CELLS = 0.62, (3, 5)
+# From behind, the rest of the lung lies in front of these segments and hides them.
+HIDDEN_FROM_BEHIND = (
+    Segment.RIGHT_UPPER_ANTERIOR,
+    Segment.RIGHT_MIDDLE_MEDIAL,
+    Segment.LEFT_UPPER_ANTERIOR,
+    Segment.LEFT_UPPER_SUPERIOR_LINGULAR,
+    Segment.LEFT_UPPER_INFERIOR_LINGULAR,
+)
+CLEAR_LOSS = 0.5  # A hidden segment that has lost this share of its perfusion could change the verdict.
+
+
+def verdict_flags(estimate: Estimate, defects: Defects) -> Iterator[Flag]:
+    if Kind.MISMATCHED in defects and EQUIVOCAL[0] < estimate.chance < EQUIVOCAL[1]:
+        yield LungFlag.EQUIVOCAL(segment=list(Segment)[estimate.mismatch.argmax()].words)
+
+
+def estimate_flags(found: Found, measured: Measured) -> Iterator[Flag]:
+    quotients = {view: measured.quotients[view] for view in FACING if view in measured.quotients}
+    mismatched = measured.defects.get(Kind.MISMATCHED, {})
+    for side in Side:
+        if any(segment.side is side for segment in mismatched):
+            if support(measured.quotients, measured.views, side) < LEAST_SUPPORT:
+                finding = f"the counts show little of the mismatch that is reported in the {side} lung"
+                yield LungFlag.UNEXPLAINED(finding=f"{finding}; check the images")
+        elif views := [v for v, own in quotients.items() if unexplained(own, measured.views[v], side).any()]:
+            finding = f"the {views[0]} view has a mismatch in the {side} lung that fits no segment"
+            yield LungFlag.UNEXPLAINED(region=f"perfusion-{views[0]}", finding=f"{finding}; check the images")
+    if measured.values["perfusion_normal"] == 1:
+        yield from _hollow_flags(found, measured.views)
+    if list(measured.quotients) == [View.POSTERIOR]:
+        yield _hidden_flag(measured)
+
+
+def support(quotients: Mapping[View, Quotient], views: Mapping[View, ViewDefects], side: Side) -> float:
+    """The perfusion that the counts lack within a lung's reported mismatch, over what the estimate says they lack."""
+    seen = said = 1e-9
+    for view, quotient in quotients.items():
+        region = views[view].region(Kind.MISMATCHED) & views[view].lung(side)
+        seen += np.sum((quotient.ventilation - quotient.perfusion)[region])
+        said += np.sum((quotient.ventilation * views[view].maps["mismatch"])[region])
+    return float(seen / said)
+
+
+def unexplained(quotient: Quotient, defects: ViewDefects, side: Side) -> Mask:
+    """The cells of a lung where perfusion falls far short of ventilation, and the estimate gives no cause."""
+    own_air = quotient.ventilation * (1 - defects.maps["ventilation_elsewhere"])
+    lacking = 1 - (quotient.perfusion + THIN) / (own_air + THIN) > UNEXPLAINED
+    return _thick(lacking & (own_air > SOLID_LUNG) & defects.lung(side) & ~widen(quotient.hot_spots, 1))
+
+
+def _thick(region: Mask) -> Mask:
+    core: Mask = ndimage.binary_erosion(region, iterations=THICK_CELLS)
+    return core
+
+
+def hollows(perfusion: Floats) -> Mask:
+    """The cells that lie far below the lung on both sides of them. A healthy lung is convex, and has none."""
+    rims = np.max([bridge(perfusion, reach, lowest=True) for reach in HOLLOW_CELLS], axis=0)
+    hollow: Mask = perfusion + THIN < HOLLOW * (rims + THIN)
+    return hollow
+
+
+def _hollow_flags(found: Found, views: Mapping[View, ViewDefects]) -> Iterator[Flag]:
+    for view, (perfusion, *_) in zip(found.view_stack.views, found.view_stack.images, strict=True):
+        for side in Side if view in FACING else ():
+            lung = views[view].lung(side)
+            if np.count_nonzero(hollows(smooth(perfusion, 0.6) * widen(lung, 1)) & lung) > 2:
+                finding = f"perfusion reads as normal, but the {view} view has a hollow in the {side} lung"
+                yield LungFlag.UNEXPLAINED(region=f"perfusion-{view}", finding=f"{finding}; check the images")
+
+
+def _hidden_flag(measured: Measured) -> Flag:
+    """A perfusion defect there cannot be told matched or mismatched. That matters if nothing else meets a criterion."""
+    lost = measured.defects[Kind.PERFUSION]
+    hidden = [segment for segment in HIDDEN_FROM_BEHIND if lost.get(segment, 0) >= CLEAR_LOSS]
+    others = sum(segment not in HIDDEN_FROM_BEHIND for segment in measured.defects[Kind.MISMATCHED])
+    what = f"the perfusion defect in the {hidden[0].words}" if hidden else "a defect at the front of the lungs"
+    return LungFlag.NOT_JUDGED(what=what, review=bool(hidden) and not others)

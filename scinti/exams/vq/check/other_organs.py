@@ -1,0 +1,67 @@
+"""Tracer in the stomach and the kidneys."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from scinti.core.flags import Flag
+from scinti.core.result import Value
+from scinti.core.study import Mask, Side
+from scinti.exams.imaging.masks import bridge, span
+from scinti.exams.vq.find import Found
+from scinti.exams.vq.find.outlines.outlined_lungs import Lungs, Outlined
+from scinti.exams.vq.flags import LungFlag
+from scinti.exams.vq.measure.shunt import kidney_levels
+from scinti.exams.vq.tracers import LungTracer
+
+# A stomach is a round peak of about this radius, where a lung's base would taper. The further it lies below the right
+# base (in heights of that lung), the lower the peak that counts (in lung levels).
+RADIUS_CELLS, DEPTHS, PEAKS = 8, (-0.05, 0.15, 0.45), (0.7, 0.3, 0.12)
+# Other organs may leave this share of the counts in an outline, as a mean of the tracer's views. It moves a lung's
+# share by about half as much. No more than the second share is parted from an outline without review.
+MOST_INTRUSION, MOST_PARTED = {LungTracer.PERFUSION: 0.025, LungTracer.VENTILATION: 0.05}, 0.1
+# The kidneys are faint, and plain to see, where they stand these shares of the lung level above their surroundings.
+FAINT_KIDNEYS, PLAIN_KIDNEYS = 0.02, 0.045
+SHUNT_PCT = 10.0  # The upper limit of normal on a whole-body image (Int J Cardiovasc Sci 2019; 32:302).
+
+
+def organ_flags(found: Found, shunt_pct: Value) -> Iterator[Flag]:
+    if found.parted:
+        yield LungFlag.STOMACH_LEFT_OUT()
+    # Free pertechnetate would pass for perfusion, and swallowed aerosol for ventilation.
+    for scan in filter(None, map(found.lungs.clearest, LungTracer)):
+        tracer = LungTracer(scan.image.source.tracer)
+        own = {role: each for role, each in found.lungs.scans.items() if role[0] is tracer}
+        left_in = np.mean([each.share_of(found.elsewhere(role)) for role, each in own.items()])
+        if left_in > MOST_INTRUSION[tracer] or np.mean([found.parted.get(role, 0) for role in own]) > MOST_PARTED:
+            finding = f"another organ overlaps the lungs on {tracer}, and may move the shares"
+            yield LungFlag.MAY_INCLUDE_STOMACH(region=scan.image.name, finding=f"{finding}; check for the stomach")
+        elif _stomach_peaks(found.lungs, scan).any():
+            finding = f"the left {tracer} outline ends in a round focus below the right lung"
+            yield LungFlag.MAY_INCLUDE_STOMACH(region=scan.image.name, finding=f"{finding}; check for the stomach")
+    advice = (
+        "as with a right-to-left shunt; tracer in the brain confirms it, and in the thyroid means free pertechnetate"
+    )
+    if isinstance(shunt_pct, float):
+        if shunt_pct > SHUNT_PCT:
+            yield LungFlag.SHUNT(finding=f"of the perfusion tracer, {shunt_pct:.0f} % lies outside the lungs, {advice}")
+    elif (levels := kidney_levels(found)).min() > FAINT_KIDNEYS:
+        plain = levels.mean() > PLAIN_KIDNEYS
+        yield (
+            LungFlag.SHUNT(finding=f"the kidneys hold perfusion tracer, {advice}")
+            if plain
+            else LungFlag.FAINT_KIDNEYS()
+        )
+
+
+def _stomach_peaks(lungs: Lungs, scan: Outlined) -> Mask:
+    """The cells of the left outline that stand out as a stomach does."""
+    if len(lungs.masks) < len(Side):
+        return np.zeros_like(scan.cells, bool)
+    apex, base = span(lungs.masks[Side.RIGHT], 0)
+    # Ventilation may have been stretched down to meet perfusion's stomach.
+    height = (base - apex) * min(each.plane.breath.taller for each in lungs.scans.values())
+    depth = (np.arange(len(scan.cells)) - apex - height) / (height + 1)
+    peaks = (scan.relative - bridge(scan.relative, RADIUS_CELLS)) * (scan.cells == Side.LEFT.value)
+    found: Mask = peaks > np.interp(depth, DEPTHS, PEAKS, left=np.inf)[:, None]
+    return found

@@ -1,0 +1,115 @@
+"""The one estimate of a lung scan: what a network says of each segment, and of the whole chest.
+
+The sentence, the chart, the outlines of defects, the tables and the likelihood all come from it.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from scinti.core.study import Floats
+
+from .anatomy import COUNTERPARTS, IN_LOBE, IN_LUNG
+
+# The network's outputs for each segment.
+SEGMENT_HEADS = (
+    "chance",  # That it holds an embolus.
+    "size",  # If it does, the share of its volume that lies behind emboli,
+    "obstruction",  # and the share of its flow that they have taken.
+    "perfusion_loss",  # The share of its healthy perfusion that it has lost, for any cause.
+    "ventilation_loss",
+    "flow",  # Its share of both lungs' perfusion.
+    "unobstructed_flow",  # The same without the emboli.
+    "air",  # Its share of both lungs' ventilation.
+)
+# For the chest, with the length of each.
+CHEST_HEADS = {
+    "lung_chance": 2,  # That the right and the left lung hold an embolus.
+    "chance": 1,  # That either does.
+    "normal": 1,  # The chance that perfusion has no defect.
+    "flow_error": 5,  # The logarithm of the mean error in each lobe's share of perfusion,
+    "air_error": 5,  # and of ventilation.
+    "mislabelled": 1,  # The chance that obliques or laterals are not the views that they are called.
+    "mirrored": 1,  # The chance that the heart is on the right.
+    "back_to_front": 1,  # The chance that the views from the front and from behind are exchanged.
+}
+# For each view, as a share in each cell.
+MAPS = (
+    "mismatch",  # Of the counts that perfusion would have without emboli, the share that they have taken.
+    "perfusion_defect",  # Of healthy perfusion's counts, the share that is lost for any cause.
+    "ventilation_defect",
+    "right_lung",  # The chance that the lung lies here, with or without tracer.
+    "left_lung",
+    "perfusion_elsewhere",  # The share of the counts that comes from other organs.
+    "ventilation_elsewhere",
+)
+USUAL_ERROR = 0.03  # The errors of shares are given as multiples of this, so that an untrained network starts near it.
+
+
+# A defect between two segments gives each an even chance. Raising their odds to this power, with the expected number of
+# emboli unchanged, puts it in the likelier one, as a reader would.
+DECISIVENESS = 3
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Estimate:
+    """Shares and chances run from 0 to 1. Arrays are in the order of `Segment`, unless they name lobes or lungs."""
+
+    mismatch: Floats  # The share of each segment that lies behind emboli, weighted by the chance that it has any.
+    obstruction: Floats  # The same for the share of its flow that they have taken.
+    perfusion_loss: Floats
+    ventilation_loss: Floats
+    flow: Floats
+    unobstructed_flow: Floats
+    air: Floats
+    lobe_flow_sd: Floats
+    lobe_air_sd: Floats
+    lung_chance: Floats
+    chance: float
+    normal: float
+    mislabelled: float
+    mirrored: float
+    back_to_front: float
+
+    @classmethod
+    def of(cls, segments: Floats, chest: Floats) -> Self:
+        """From the network's outputs for one study."""
+        said = dict(zip(SEGMENT_HEADS, segments.astype(float).T, strict=True))
+        whole = dict(zip(CHEST_HEADS, np.split(chest.astype(float), np.cumsum([*CHEST_HEADS.values()])), strict=False))
+        chance = _decided(said["chance"], expit(whole["lung_chance"]))
+        obstruction = chance * expit(said["obstruction"])
+        return cls(
+            mismatch=chance * expit(said["size"]),
+            obstruction=obstruction,
+            perfusion_loss=expit(said["perfusion_loss"]),
+            ventilation_loss=expit(said["ventilation_loss"]),
+            **{name: softmax(said[name]) for name in ("flow", "unobstructed_flow", "air")},
+            # The errors follow Laplace's distribution, whose SD is √2 times their mean size.
+            lobe_flow_sd=np.sqrt(2) * USUAL_ERROR * np.exp(whole["flow_error"]),
+            lobe_air_sd=np.sqrt(2) * USUAL_ERROR * np.exp(whole["air_error"]),
+            lung_chance=expit(whole["lung_chance"]),
+            **{name: expit(whole[name]).item() for name, length in CHEST_HEADS.items() if length == 1},
+        )
+
+    def of_the_mirror_image(self) -> Self:
+        """The estimate for the chest that mirrors this one. Each segment takes its counterpart's values."""
+        mean, share = (COUNTERPARTS / COUNTERPARTS.sum(axis, keepdims=True) for axis in (1, 0))
+        by_lobe = IN_LOBE.T @ COUNTERPARTS @ IN_LOBE > 0
+        return replace(
+            self,
+            **{n: mean @ getattr(self, n) for n in ("mismatch", "obstruction", "perfusion_loss", "ventilation_loss")},
+            **{name: share @ getattr(self, name) for name in ("flow", "unobstructed_flow", "air")},
+            **{name: (by_lobe * getattr(self, name)).max(axis=1) for name in ("lobe_flow_sd", "lobe_air_sd")},
+            lung_chance=self.lung_chance[::-1],
+        )
+
+
+def _decided(logits: Floats, lung_chance: Floats) -> Floats:
+    """Each segment's chance, made more decisive. A lung's chances add up to as much as before, or to its own chance."""
+    wanted, offset = np.maximum(expit(logits) @ IN_LUNG, lung_chance), np.zeros(len(lung_chance))
+    for step in 32 * 0.5 ** np.arange(20):  # A bisection, for both lungs at once.
+        chances: Floats = expit(DECISIVENESS * logits + IN_LUNG @ offset)
+        offset += step * np.sign(wanted - chances @ IN_LUNG)
+    return chances

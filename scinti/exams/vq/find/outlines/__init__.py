@@ -1,0 +1,1 @@
+"""The lungs' outlines, from their edges. Shares and Scott's parameters are measured in them."""

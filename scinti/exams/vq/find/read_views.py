@@ -1,0 +1,125 @@
+"""Lets the network read the view stack. `train/network.py` defines it, and `bundled/segments.md` is its card."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from scinti.core.study import FACING, Floats, Side, View
+from scinti.exams.imaging.networks import applied
+from scinti.exams.vq.anatomy import COUNTERPARTS
+from scinti.exams.vq.estimate import MAPS, Estimate
+
+from .view_stack import ViewStack
+
+NETWORK = Path(__file__).with_name("bundled") / "segments.onnx"
+
+Shown = Mapping[View, Floats]  # Each view's layers, as in `ViewStack.images`.
+
+
+@dataclass(frozen=True, eq=False)
+class ViewMaps:
+    """The estimate as one view shows it, on the stack's grid."""
+
+    logits: Floats  # In the order of `MAPS`.
+    place_logits: Floats  # For each segment, and then for none, on a grid half as fine.
+
+    def __getitem__(self, name: str) -> Floats:
+        share: Floats = expit(self.logits[MAPS.index(name)])
+        return share
+
+    def lung(self, side: Side) -> Floats:
+        return self[f"{side}_lung"]
+
+    @property
+    def places(self) -> Floats:
+        """`[segment, row, column]`: each segment's share of the counts that a healthy chest would give."""
+        shares: Floats = softmax(self.place_logits, axis=0)[:-1]
+        return shares
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    estimate: Estimate
+    maps: Mapping[View, ViewMaps]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Readings:
+    both: Reading | None  # Of the two tracers together.
+    perfusion: Reading | None  # Of perfusion alone.
+    ventilation: Reading | None  # Of ventilation alone, if it cannot be read together with perfusion.
+    mislabelled: bool  # Whether the obliques and laterals were left out, since they look like other views.
+
+    @property
+    def main(self) -> Reading:
+        """The one that the result rests on."""
+        return next(filter(None, (self.both, self.perfusion, self.ventilation)))
+
+
+def read_views(stack: ViewStack, *, comparable: bool) -> Readings:
+    """`comparable` says whether ventilation can be laid on perfusion."""
+    shown = dict(zip(stack.views, stack.images, strict=True))
+    readings = _readings(shown, comparable)
+    if shown.keys() - FACING and readings.main.estimate.mislabelled > 0.5:
+        facing = {view: layers for view, layers in shown.items() if view in FACING}
+        return replace(_readings(facing, comparable), mislabelled=True)
+    return readings
+
+
+def _readings(shown: Shown, comparable: bool) -> Readings:
+    layers = {
+        "both": (1, 1, 1) if comparable else (),
+        "perfusion": (1, 0, 0),
+        "ventilation": (0, 1, 1) * (not comparable),
+    }
+    studies = {name: _with_layers(shown, kept) for name, kept in layers.items() if kept}
+    studies = {name: study for name, study in studies.items() if study.keys() & FACING}
+    found = dict(zip(studies, _read(list(studies.values())), strict=True))
+    # The network knows chests with the heart on the left. It reads any other in a mirror, so that no side changes.
+    if next(iter(found.values())).estimate.mirrored > 0.5:
+        in_mirror = _read([{_mirrored(view): _flipped(own, view) for view, own in s.items()} for s in studies.values()])
+        found = {name: _mirrored_back(read, found[name].estimate) for name, read in zip(found, in_mirror, strict=True)}
+    return Readings(**{name: found.get(name) for name in layers}, mislabelled=False)
+
+
+def _with_layers(shown: Shown, kept: Sequence[int]) -> Shown:
+    only = {view: layers * np.array(kept, np.float32)[:, None, None] for view, layers in shown.items()}
+    return {view: layers for view, layers in only.items() if layers.any()}
+
+
+def _read(studies: Sequence[Shown]) -> list[Reading]:
+    owner = np.repeat(np.arange(len(studies)), [len(study) for study in studies])
+    said = applied(
+        NETWORK,
+        images=np.array([layers for study in studies for layers in study.values()]),
+        views=np.array([list(View).index(view) for study in studies for view in study], np.int64),
+        studies=(owner == np.arange(len(studies))[:, None]).astype(np.float32),
+    )
+    maps = map(ViewMaps, said["maps"], said["places"])
+    return [
+        Reading(Estimate.of(segments, chest), {view: next(maps) for view in study})
+        for study, segments, chest in zip(studies, said["segments"], said["chest"], strict=True)
+    ]
+
+
+def _mirrored(view: View) -> View:
+    return View.at(-view.angle_deg)
+
+
+def _flipped(images: Floats, view: View) -> Floats:
+    """A view of a chest, as the mirrored view of the mirrored chest."""
+    return images[..., ::-1] if view.from_front == _mirrored(view).from_front else images
+
+
+def _mirrored_back(reading: Reading, as_labelled: Estimate) -> Reading:
+    order = [MAPS.index({"right_lung": "left_lung", "left_lung": "right_lung"}.get(name, name)) for name in MAPS]
+    maps = {}
+    for view, own in reading.maps.items():
+        places = np.tensordot(COUNTERPARTS / COUNTERPARTS.sum(axis=0), own.places, 1)
+        logits = np.log(np.maximum([*places, 1 - places.sum(axis=0)], 1e-9))
+        maps[_mirrored(view)] = ViewMaps(_flipped(own.logits[order], view), _flipped(logits, view))
+    faults = {name: getattr(as_labelled, name) for name in ("mirrored", "back_to_front")}
+    return Reading(replace(reading.estimate.of_the_mirror_image(), **faults), maps)

@@ -1,0 +1,157 @@
+"""Where the reported defects lie in each view, and how much of each lung and zone they cover."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from scinti.core.result import Value
+from scinti.core.study import FACING, Floats, Mask, Side, View
+from scinti.exams.imaging.masks import span
+from scinti.exams.vq.features import ZONES
+from scinti.exams.vq.find import Found
+from scinti.exams.vq.find.read_views import ViewMaps
+from scinti.exams.vq.tracers import LungTracer
+
+from .segments import Defects, Kind
+
+DEFECT = 0.25  # A place belongs to a defect where this share of its counts is lost. A segment is a third of the depth.
+FAINT_DEFECT = 0.6  # A reported defect that is too thin for that is outlined at this share of its own depth.
+NORMAL_SPREAD = 0.1  # In healthy lung, perfusion stays within this share of ventilation.
+GRADE_LIMITS = (
+    0.02,
+    0.25,
+    0.5,
+    0.75,
+)  # Eng's scores 1 to 4 begin above these shares of a zone. Less than 2 % is noise.
+
+
+@dataclass(frozen=True, eq=False)
+class ViewDefects:
+    """One view, on the stack's grid."""
+
+    maps: ViewMaps
+    margins: Mapping[Kind, Floats]  # Above 1 within a reported defect. They are smooth, so that contours can be drawn.
+
+    def lung(self, side: Side) -> Mask:
+        return self.maps.lung(side) > 0.5
+
+    def region(self, kind: Kind) -> Mask:
+        return self.margins[kind] > 1
+
+
+def view_defects(maps: Mapping[View, ViewMaps], defects: Defects, paired: list[View]) -> dict[View, ViewDefects]:
+    """A lung gets regions of a kind only if it has a reported defect of that kind. `paired` have both tracers."""
+    losses = {view: _losses(own) for view, own in maps.items()}
+    margins: dict[View, dict[Kind, Floats]] = {view: {} for view in maps}
+    for kind, segments in defects.items():
+        measured = [view for view in FACING if view in (maps if kind is Kind.PERFUSION else paired)]
+        for view, own in maps.items():
+            margins[view][kind] = np.zeros_like(own.lung(Side.RIGHT))
+        for side in {segment.side for segment in segments}:
+            within = {view: losses[view][kind] * np.minimum(2 * own.lung(side), 1) ** 4 for view, own in maps.items()}
+            deepest = max(float(losses[view][kind][maps[view].lung(side) > 0.5].max(initial=1e-6)) for view in measured)
+            for view, own_margins in margins.items():
+                own_margins[kind] = np.maximum(own_margins[kind], within[view] / min(DEFECT, FAINT_DEFECT * deepest))
+    return {view: ViewDefects(maps[view], own) for view, own in margins.items()}
+
+
+def _losses(maps: ViewMaps) -> dict[Kind, Floats]:
+    """The share of the counts that each kind of defect has taken."""
+    mismatch, perfusion, ventilation = maps["mismatch"], maps["perfusion_defect"], maps["ventilation_defect"]
+    matched, reverse = np.minimum(perfusion, ventilation), np.maximum(ventilation - perfusion, 0)
+    return {
+        Kind.MISMATCHED: mismatch,
+        Kind.MATCHED: np.minimum(matched, np.maximum(2 * matched - np.maximum(mismatch, reverse), 0)),
+        Kind.REVERSE: np.minimum(reverse, np.maximum(2 * reverse - matched, 0)),
+        Kind.PERFUSION: np.maximum(perfusion, mismatch * (mismatch > perfusion + DEFECT)),
+    }
+
+
+def area_values(found: Found, views: Mapping[View, ViewDefects], paired: list[View]) -> dict[str, Value]:
+    """Each lung as the anterior or the posterior view shows it, whichever shows more."""
+    perfused = [view for view in FACING if (LungTracer.PERFUSION, view) in found.lungs.scans]
+    values: dict[str, Value] = {}
+    for side in Side:
+        lungs = {view: _Lung.of(found, view, views[view], side) for view in perfused}
+        own = _perfusion_defects(list(lungs.values()))
+        if with_both := [lung for view, lung in lungs.items() if view in paired]:
+            own |= _comparisons(with_both)
+        values |= {f"{side}_{name}": value for name, value in own.items()}
+    if "right_mismatch_peak_pct" in values:
+        values |= {f"{side}_opposite_mismatch_peak_pct": values[f"{side.other}_mismatch_peak_pct"] for side in Side}
+    return values
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Lung:
+    """One lung in one view."""
+
+    defects: ViewDefects
+    cells: Mask
+    zones: list[Mask]
+    ventilation: Floats
+    absent: bool  # Neither tracer shows it.
+
+    @classmethod
+    def of(cls, found: Found, view: View, defects: ViewDefects, side: Side) -> "_Lung":
+        role, cells = (LungTracer.PERFUSION, view), defects.lung(side)
+        absent = side not in found.lungs.zone_rows or not cells.any()
+        limits = np.zeros(len(ZONES) - 1)
+        if not absent:
+            rows = found.view_stack.planes[role].rows_from(found.lungs.scans[role].plane, found.lungs.zone_rows[side])
+            limits = rows[1:-1].clip(*np.add(span(cells, 0), (0.5, -0.5)))
+        zone_of = np.searchsorted(limits, np.arange(len(cells)))[:, None]
+        ventilation = found.view_stack.images[found.view_stack.views.index(view), 2]
+        zones = [cells & (zone_of == zone) for zone in range(len(ZONES))]
+        return cls(defects=defects, cells=cells, zones=zones, ventilation=ventilation, absent=absent)
+
+    def covered(self, *kinds: Kind) -> Floats:
+        """The share of the lung, and then of each zone, that defects of these kinds cover."""
+        if self.absent:
+            return np.full(1 + len(ZONES), float(bool({Kind.MATCHED, Kind.PERFUSION} & set(kinds))))
+        region = np.any([self.defects.region(kind) for kind in kinds], axis=0)
+        return np.array([(region & part).sum() / max(part.sum(), 1) for part in (self.cells, *self.zones)])
+
+    def lost(self, name: str, kind: Kind) -> Floats:
+        """One of the maps within the lung's reported defects of a kind, and zero elsewhere."""
+        lost: Floats = self.defects.maps[name] * (self.defects.region(kind) & self.cells & (not self.absent))
+        return lost
+
+
+def _perfusion_defects(lungs: list[_Lung]) -> dict[str, float]:
+    covered = np.max([lung.covered(Kind.PERFUSION) for lung in lungs], axis=0)
+    depth = max(1.0 if lung.absent else lung.lost("perfusion_defect", Kind.PERFUSION).max() for lung in lungs)
+    values = {"perfusion_defect_pct": 100 * float(covered[0]), "perfusion_defect_depth_pct": 100 * float(depth)}
+    return values | _scores("perfusion", covered)
+
+
+def _comparisons(lungs: list[_Lung]) -> dict[str, float]:
+    values = _scores("ventilation", np.max([lung.covered(Kind.MATCHED, Kind.REVERSE) for lung in lungs], axis=0))
+    for kind in (Kind.MISMATCHED, Kind.MATCHED, Kind.REVERSE):
+        whole, *zones = 100 * max((lung.covered(kind) for lung in lungs), key=lambda covered: covered[0])
+        values |= {f"{kind}_pct": float(whole)} | {
+            f"{z}_{kind}_pct": float(v) for z, v in zip(ZONES, zones, strict=True)
+        }
+    worst = max(lungs, key=lambda lung: lung.covered(Kind.MISMATCHED)[0])
+    return values | {f"mismatch_{name}_pct": 100 * float(value) for name, value in _severity(worst).items()}
+
+
+def _severity(lung: _Lung) -> dict[str, float]:
+    lost, ventilation = lung.lost("mismatch", Kind.MISMATCHED), lung.ventilation * lung.cells
+    if not lost.any():
+        return dict.fromkeys(("size", "depth", "peak", "loss"), 0.0)
+    regions, _ = ndimage.label(lost > 0)
+    largest = regions == np.bincount(regions[lost > 0]).argmax()
+    return {
+        "size": largest.sum() / lung.cells.sum(),
+        "depth": lost[largest].max(),
+        "peak": min(np.max(np.sqrt(ventilation) * (1 - np.sqrt(1 - lost))), 1),
+        "loss": np.sum(np.maximum(lost - NORMAL_SPREAD, 0) * ventilation) / (ventilation.sum() + 1e-9),
+    }
+
+
+def _scores(tracer: str, covered: Floats) -> dict[str, float]:
+    """Eng's score of each zone, from 0 to 4 (AJR 2002; 179:869)."""
+    return {f"{z}_{tracer}": float(np.searchsorted(GRADE_LIMITS, c)) for z, c in zip(ZONES, covered[1:], strict=True)}

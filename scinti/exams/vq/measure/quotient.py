@@ -1,0 +1,78 @@
+"""The V/Q quotient, from the counts alone. It is what a reader is shown, and what the estimate is checked against."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scinti.core.study import Floats, Mask
+from scinti.exams.imaging.masks import bridge, smooth
+
+THIN = 0.1  # Added to both tracers, in lung levels, so that the quotient stays near 1 where the lung is thin.
+QUOTIENT_BLUR_CELLS = 0.8  # Both images are smoothed further with this sigma, because a quotient has the noise of both.
+CLUMP_CELLS = 2  # The radius of a clump of aerosol, as the camera blurs it.
+HOT_SPOT = 0.25  # A hot spot stands this many lung levels further above its surroundings than perfusion does there.
+NORMALISING_ROUNDS = 6
+AGREEMENT = 0.1  # Where the tracers differ by much more than this share, disease is the cause, and the fit ignores it.
+# Penalties on the fitted scale, blur, scatter, gradient and background. They keep a defect from being fitted as one.
+RIDGE = (1e-9, 2e-3, 2e-3, 0.02, 0.3)
+BEST_LUNG_QUANTILE = 0.95  # This quantile of a tracer's counts stands for its healthiest lung.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Quotient:
+    """One view on the stack's grid, seen from behind. In each tracer, ordinary lung is near 1."""
+
+    ventilation: Floats  # Registered, damped, and on perfusion's scale.
+    perfusion: Floats
+    lung: Mask
+    hot_spots: Mask  # Where ventilation was damped.
+
+    @property
+    def ratio(self) -> Floats:
+        """Ventilation over perfusion: 1 where the tracers agree, and higher in mismatch."""
+        ratio: Floats = (self.ventilation + THIN) / (self.perfusion + THIN)
+        return ratio
+
+
+def quotient_of(perfusion: Floats, ventilation: Floats, lung: Mask, *, aerosol: bool) -> Quotient:
+    damped, hot_spots = _damped(ventilation, perfusion, lung) if aerosol else (ventilation, np.zeros_like(lung))
+    perfusion = smooth(perfusion, QUOTIENT_BLUR_CELLS)
+    ventilation = _normalised(smooth(damped, QUOTIENT_BLUR_CELLS), perfusion, lung & ~hot_spots)
+    return Quotient(ventilation=ventilation, perfusion=perfusion, lung=lung, hot_spots=hot_spots)
+
+
+def _damped(ventilation: Floats, perfusion: Floats, lung: Mask) -> tuple[Floats, Mask]:
+    """Aerosol that lands in the airways would pass for ventilation with no perfusion."""
+    # A spot stands above every chord across it. A ridge of lung does not, and a peak of lung shows on perfusion too.
+    excess = ventilation - bridge(ventilation, CLUMP_CELLS)
+    peaks = (excess - np.maximum(perfusion - bridge(perfusion, CLUMP_CELLS), 0) > HOT_SPOT) & lung
+    if not peaks.any():
+        return ventilation, peaks
+    spots = smooth(peaks, CLUMP_CELLS / 2) > 0.03
+    beneath = smooth(ventilation * ~spots, CLUMP_CELLS / 2) / (smooth(~spots, CLUMP_CELLS / 2) + 1e-12)
+    return np.where(spots, np.minimum(ventilation, np.maximum(beneath, perfusion)), ventilation), spots
+
+
+def _normalised(ventilation: Floats, perfusion: Floats, lung: Mask) -> Floats:
+    """Ventilation on perfusion's scale.
+
+    Its level, blur, scatter, gradient and background are fitted on healthy lung.
+    """
+    if not lung.any():
+        return ventilation
+    down = (np.indices(lung.shape)[0] - np.nonzero(lung)[0].mean()) / (lung.shape[0] / 2)
+    blur, scatter = (smooth(ventilation, sigma) - ventilation for sigma in (1.0, 3.0))
+    layers = np.array([ventilation, blur, scatter, ventilation * down, np.ones_like(ventilation)])
+    terms, target = layers[:, lung], perfusion[lung]
+    # Disease only ever lowers a tracer, so the fit starts with each tracer's best lung equal to the other's. To start
+    # from the commonest quotient would take a poorly ventilated lung for the norm, and its fellow for mismatched.
+    best_perfusion, best_ventilation = np.quantile([target, terms[0]], BEST_LUNG_QUANTILE, axis=1)
+    solution = np.array([best_perfusion / (best_ventilation + 1e-6), 0, 0, 0, 0])
+    for _ in range(NORMALISING_ROUNDS):
+        expected = solution @ terms
+        error = (target - expected) / (np.abs(expected) + THIN) / AGREEMENT
+        weighted = terms / (1 + error**2) ** 2
+        normal = weighted @ terms.T
+        solution = np.linalg.solve(normal + np.diag(RIDGE) * (normal[0, 0] + 1), weighted @ target)
+    fitted: Floats = np.maximum(np.tensordot(solution, layers, 1), 0)
+    return fitted

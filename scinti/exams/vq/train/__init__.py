@@ -1,0 +1,1 @@
+"""Defines and trains the network that reads segments. `make networks` runs it; no analysis imports it."""
