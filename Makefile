@@ -19,11 +19,12 @@ review: $(READY)
 test: $(READY)
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-lint: $(READY)
+lint: $(READY) node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	npx eslint scinti
 
 samples: $(READY)
 	$(BIN)/python tools/samples.py sample_images
@@ -31,6 +32,7 @@ samples: $(READY)
 # Trains the image networks, which takes hours. Run `make models` after it.
 networks: $(READY)
 	$(BIN)/python -m scinti.exams.vq.train
+	$(BIN)/python -m scinti.exams.vq.train.spect
 	$(BIN)/python -m scinti.exams.renogram.train
 	$(BIN)/python -m scinti.exams.dmsa.train
 
@@ -46,6 +48,10 @@ benchmark: $(READY)
 	$(BIN)/python benchmarks/archive.py
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/memory.py
+
+node_modules: package-lock.json
+	npm ci --silent
+	touch $@
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

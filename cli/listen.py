@@ -14,7 +14,7 @@ from scinti.run.options import Options
 
 from .network_options import PEER, listening_options, network_options
 from .options import NEW_FOLDER
-from .study_options import dicom_likelihood_option, general_clinical_options, model_option
+from .study_options import dicom_likelihood_option, general_clinical_options, model_option, protocol_option
 
 
 @click.command()
@@ -31,6 +31,7 @@ from .study_options import dicom_likelihood_option, general_clinical_options, mo
 @click.option("--send-to", **PEER, help="Send the results of ok studies here, and of others once signed off.")
 @listening_options
 @model_option
+@protocol_option
 @dicom_likelihood_option
 @general_clinical_options
 @network_options

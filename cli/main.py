@@ -23,6 +23,8 @@ COMMANDS = {
     "train": "Train a model on your own cohort, for `predict --model`.",
     "evaluate": "Cross-validate a recipe, or test a model on a new cohort.",
     "roc": "ROC areas of any score columns, and tests between them.",
+    "agree": "Compare measurements with a workstation's, or any two columns.",
+    "protocol": "Print a department's protocol to start from.",
     "simulate": "Write labelled synthetic studies as DICOM.",
 }
 
@@ -60,7 +62,7 @@ class Commands(click.Group):
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="scinti")
 def main() -> None:
-    """Numbers and likelihoods from planar lung scans and renograms. Research software, not a medical device.
+    """Numbers and likelihoods from lung scans, renograms and DMSA scans. Research software, not a medical device.
 
     \b
     Example:

@@ -20,6 +20,7 @@ from scinti.run.choices import remembered
 from scinti.run.journal import journal_of
 from scinti.run.options import Options
 from scinti.work.folder import Work
+from scinti.work.readers import edited_readers
 
 from .options import NEW_FOLDER
 from .runner import say
@@ -31,11 +32,20 @@ from .study_options import PATH, clinical_options, jobs_option, model_option, re
 @click.option("--work", type=NEW_FOLDER, required=True, help="Keep corrections, readings and sign-offs here.")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
+@click.option("--blind/--no-blind", default=None, help="Whether every reader is blind. The work folder remembers it.")
 @model_option
 @jobs_option
 @reading_options
 @clinical_options
-def review(paths: tuple[Path, ...], work: Path, port: int, no_browser: bool, model: str | None, **options: Any) -> None:
+def review(
+    paths: tuple[Path, ...],
+    work: Path,
+    port: int,
+    no_browser: bool,
+    blind: bool | None,
+    model: str | None,
+    **options: Any,
+) -> None:
     """Check, correct and sign off studies in the browser. Every change is saved at once; Ctrl-C ends it.
 
     \b
@@ -50,6 +60,9 @@ def review(paths: tuple[Path, ...], work: Path, port: int, no_browser: bool, mod
     archive = Archive(paths, chosen, say, writable=True)
     if not (archive.plans or archive.work.is_node):
         raise NothingFoundError(paths, archive.found)
+    if blind is not None:
+        with edited_readers(archive.work) as readers:
+            readers.all_blind, readers.blind = blind, []
     worklist = Worklist(archive, chosen, say)
     token = secrets.token_urlsafe(24)
     listening = waitress.create_server(

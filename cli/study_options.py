@@ -18,6 +18,7 @@ from .options import FILE, NEW_FILE, NEW_FOLDER, together
 PATH = click.Path(exists=True, readable=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
+protocol_option = click.option("--protocol", type=FILE, help="The department's name, settings and normal ranges.")
 reading_options = together(
     click.option("--organ", type=click.Choice(ORGANS, case_sensitive=False), help="Where files do not say."),
     click.option(
@@ -28,6 +29,7 @@ reading_options = together(
     click.option("--frames", metavar="NxS,…", help="Frame counts and seconds, e.g. 30x2,84x15."),
     click.option("--dtype", metavar="TYPE", help="Number type of headerless 128 × 128 matrices, e.g. uint16."),
     click.option("--manifest", type=FILE, help="A table that gives all this file by file, and overrides headers."),
+    protocol_option,
 )
 _SETTINGS = {name: about for exam in EXAMS.values() for name, about in exam.settings.declared().items()}
 
@@ -36,7 +38,10 @@ def _options_for(settings: Mapping[str, Setting]) -> Callable[[Any], Any]:
     return together(
         *(
             click.option(
-                option(name), is_flag=about.is_switch, metavar="NUMBER" if about.limits else None, help=about.help
+                option(name),
+                is_flag=about.is_switch,
+                metavar="NUMBER" if about.limits else "FILE" if about.is_file else None,
+                help=about.help,
             )
             for name, about in settings.items()
         )

@@ -1,4 +1,4 @@
-"""Numbers and likelihoods from planar lung scans and renograms. Research software, with no claim of clinical validity.
+"""Numbers and likelihoods from scintigrams. Research software, with no claim of clinical validity.
 
 Names load on first use, so that importing scinti costs nothing.
 """
@@ -11,6 +11,7 @@ from .core.version import __version__
 if TYPE_CHECKING:
     from .api import (
         Acquisition,
+        Analysed,
         AnalysisError,
         Flag,
         InputError,
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
         ScintiError,
         Settings,
         Study,
+        Tomogram,
+        agree,
+        analyse,
         compare,
         evaluate,
         extract,
@@ -36,6 +40,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Acquisition",
+    "Analysed",
     "AnalysisError",
     "Flag",
     "InputError",
@@ -45,7 +50,10 @@ __all__ = [
     "ScintiError",
     "Settings",
     "Study",
+    "Tomogram",
     "__version__",
+    "agree",
+    "analyse",
     "compare",
     "evaluate",
     "extract",

@@ -10,14 +10,15 @@ from scinti.core.errors import CallError
 from .core.errors import AnalysisError, InputError, ScintiError
 from .core.flags import Flag
 from .core.result import Result
-from .core.study import Acquisition, Study
+from .core.study import Acquisition, Study, Tomogram
 from .exams import Settings
 from .exams.catalogue import load_model
 from .exams.follow_up import Comparison
 from .formats.assemble import assemble
 from .formats.writer import Writer
 from .models import Model, Prediction
-from .notebook import Rows, figures, to_frame
+from .notebook import Analysed, Rows, figures, to_frame
+from .research.agreeing import agree
 from .research.experiments import evaluate, roc, train
 from .run.batch import Batch, log, plans_in
 from .run.comparing import Comparisons
@@ -25,12 +26,14 @@ from .run.describe import described
 from .run.finder import AnyStudy
 from .run.options import AnyPath, Options
 from .run.predictor import Predictor, Readers
+from .run.task import examined
 
 if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = [
     "Acquisition",
+    "Analysed",
     "AnalysisError",
     "Flag",
     "InputError",
@@ -40,6 +43,9 @@ __all__ = [
     "ScintiError",
     "Settings",
     "Study",
+    "Tomogram",
+    "agree",
+    "analyse",
     "compare",
     "evaluate",
     "extract",
@@ -67,6 +73,7 @@ def extract(
     frames: str | None = None,
     dtype: str | None = None,
     manifest: AnyPath | None = None,
+    protocol: AnyPath | None = None,
     rois: AnyPath | None = None,
     work: AnyPath | None = None,
     demographics: bool = False,
@@ -89,6 +96,8 @@ def extract(
         A header overrules them.
     manifest
         A table that says the same file by file, and overrules headers.
+    protocol
+        A department's TOML file, with its name, default settings and normal ranges.
     rois
         A folder of corrected outlines, which `save_rois` first wrote.
     work
@@ -126,6 +135,7 @@ def extract(
         frames=frames,
         dtype=dtype,
         manifest=manifest,
+        protocol=protocol,
         rois=rois,
         work=work,
         report=report,
@@ -137,6 +147,34 @@ def extract(
         **settings,
     )
     return _results(sources, options, None, force=force)
+
+
+def analyse(study: AnyPath | Study, **options: Any) -> Analysed:
+    """Measure one study, and keep its images, outlines and curves.
+
+    Parameters
+    ----------
+    study
+        A `Study`, or the file or folder of one.
+    **options
+        As for `extract`: those for reading files, `protocol`, `rois`, `work` and the settings.
+
+    Returns
+    -------
+    Analysed
+        A `Result` that also has `images`, `outlines`, `curves` and `figures()`.
+
+    Raises
+    ------
+    InputError
+        If the path holds no study, or several.
+    """
+    batch = Batch.of([study], Options.of(**options), None, log)
+    if batch.folders:
+        raise CallError(f"analyse writes no files; give {next(iter(batch.folders))} to extract")
+    if len(batch.tasks) != 1:
+        raise InputError(f"{study} holds {len(batch.tasks)} studies; name one study's own folder, or use `load` first")
+    return Analysed.of(examined(batch.tasks[0]))
 
 
 def predict(
@@ -153,6 +191,7 @@ def predict(
     frames: str | None = None,
     dtype: str | None = None,
     manifest: AnyPath | None = None,
+    protocol: AnyPath | None = None,
     rois: AnyPath | None = None,
     work: AnyPath | None = None,
     report: AnyPath | None = None,
@@ -198,6 +237,7 @@ def predict(
         frames=frames,
         dtype=dtype,
         manifest=manifest,
+        protocol=protocol,
         rois=rois,
         work=work,
         report=report,
@@ -223,6 +263,7 @@ def load(
     frames: str | None = None,
     dtype: str | None = None,
     manifest: AnyPath | None = None,
+    protocol: AnyPath | None = None,
     jobs: int | None = 1,
     **settings: Any,
 ) -> list[Study]:
@@ -245,6 +286,7 @@ def load(
         frames=frames,
         dtype=dtype,
         manifest=manifest,
+        protocol=protocol,
         jobs=jobs,
         **settings,
     )
@@ -261,6 +303,7 @@ def inspect(
     frames: str | None = None,
     dtype: str | None = None,
     manifest: AnyPath | None = None,
+    protocol: AnyPath | None = None,
     jobs: int | None = 1,
     **settings: Any,
 ) -> list[dict[str, Any]]:
@@ -279,10 +322,11 @@ def inspect(
         frames=frames,
         dtype=dtype,
         manifest=manifest,
+        protocol=protocol,
         jobs=jobs,
         **settings,
     )
-    return list(described(plans_in(_listed(paths), options)))
+    return list(described(plans_in(_listed(paths), options, name_skipped=True)))
 
 
 def compare(

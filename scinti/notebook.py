@@ -1,16 +1,25 @@
 """For notebooks: results as flat tables, and their figures."""
 
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
 
 from .core.errors import InputError
 from .core.result import Result
-from .exams import EXAMS
+from .core.study import Floats, Labels
+from .drawing import rendering
+from .drawing.panel import Viewing
+from .drawing.plate import Plate
 from .formats.rows import flat
 from .models import Prediction
 from .models.evaluation import Evaluation
+from .outputs.findings import Findings
 from .run.batch import Batch
 from .run.examine import examine
+from .run.task import Task
 from .stats import tables
 from .stats.accuracy import Accuracy
 
@@ -21,14 +30,59 @@ if TYPE_CHECKING:
 MOST_SHOWN = 6
 
 _Row = TypeVar("_Row")
+# Where the images of each living result are, by its `id`. A result itself must not hold the patient's identifiers.
+_TASKS: dict[int, Task] = {}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Analysed(Result):
+    """A result with what it was measured on. Arrays are `[row, column]`, as the detector saw them.
+
+    `outlines` has each region's label map by name, with 1 for the patient's right and 2 for the left. `images` has the
+    image that each lies on under the same name, and any other view. A SPECT's volumes are there too, as
+    `perfusion-spect` and so on, with axes that run down, backwards and to the patient's left.
+    `curves` has a row for each frame of a dynamic study, with the columns of `--save-curves`. Otherwise it is empty.
+    """
+
+    images: Mapping[str, Floats] = field(compare=False)
+    outlines: Mapping[str, Labels] = field(compare=False)
+    curves: "pd.DataFrame" = field(compare=False)
+    _plates: Sequence[Plate] = field(compare=False)
+
+    @classmethod
+    def of(cls, found: Findings) -> "Analysed":
+        import pandas as pd
+
+        from .outputs.report import Sheet
+
+        analysis, display = found.analysis, found.exam.display if found.analysis else None
+        viewing = display.viewing(analysis) if display else Viewing(panels=found.images_as_read(), pages={})
+        volumes = {f"{each.name}-spect": each.image for each in viewing.slices.volumes} if viewing.slices else {}
+        images = {panel.name: panel.image for panel in viewing.panels} | volumes
+        table = found.exam.curve_table if analysis else None
+        return cls(
+            **{each.name: getattr(found.result, each.name) for each in fields(Result)},
+            # The viewer holds a quotient as its logarithm.
+            images={name: np.exp(own) if name.startswith("quotient") else own for name, own in images.items()},
+            outlines={name: roi.labels for name, roi in analysis.rois.items()} if analysis else {},
+            curves=pd.DataFrame(table.columns(analysis) if table else {}),
+            _plates=Sheet(found).plates,
+        )
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The figures of its page, by their descriptions."""
+        return {plate.alt: rendering.figure(plate) for plate in self._plates}
 
 
 class Rows(list[_Row]):
-    """A list that prints briefly, and knows where its studies' images are."""
+    """A list that prints briefly. `figures` can find its studies' images."""
 
     def __init__(self, rows: Iterable[_Row], batch: Batch) -> None:
         super().__init__(rows)
         self.batch = batch
+        for row, task in zip(self[len(batch.known) :], batch.tasks, strict=True):
+            _TASKS[id(row)] = task
+            weakref.finalize(row, _TASKS.pop, id(row), None)
 
     def __repr__(self) -> str:
         more = [f"and {len(self) - MOST_SHOWN} more"] * (len(self) > MOST_SHOWN)
@@ -62,14 +116,14 @@ def to_frame(found: Sequence[Result | Prediction] | Result | Prediction | Evalua
 
 
 def figures(
-    found: Sequence[Result | Prediction] | Evaluation | Accuracy, study: str | None = None
+    found: Result | Prediction | Sequence[Result | Prediction] | Evaluation | Accuracy, study: str | None = None
 ) -> Mapping[str, "Figure"]:
     """The figures of a report.
 
     Parameters
     ----------
     found
-        What `extract`, `predict`, `evaluate` or `roc` gave.
+        What `analyse`, `extract`, `predict`, `evaluate` or `roc` gave, or one study's result from it.
     study
         Whose figures to draw, where there are several studies.
 
@@ -83,15 +137,14 @@ def figures(
 
         footnote = stamp(found.to_dict())
         return {name: picture.figure(footnote) for name, picture in pictures(found).items()}
-    if not (isinstance(found, Rows) and found.batch.sources):
-        raise InputError("figures need the images; give the whole list that `extract` or `predict` made from them")
-    tasks = [task for task in found.batch.tasks if study in (None, task.source.name)]
-    if len(tasks) != 1:
-        raise InputError(f"name one study, such as {found.batch.sources[0].name!r}")
-    findings = examine(tasks[0].source, tasks[0].rois)
+    rows = [row for row in ([found] if isinstance(found, Result | Prediction) else found) if study in (None, row.study)]
+    if len(rows) != 1:
+        raise InputError("name one study" + "".join(f", such as {row.study!r}" for row in rows[:1]))
+    if isinstance(rows[0], Analysed):
+        return rows[0].figures()
+    if not (task := _TASKS.get(id(rows[0]))):
+        raise InputError("figures need the images; give a result that `extract` or `predict` has just made from them")
+    findings = examine(task.source, task.rois)
     if not findings.analysis:
         raise InputError(f"{findings.result.study} has no figures: {findings.result.error}")
-    return {
-        picture.alt: picture.figure()
-        for picture in EXAMS[str(findings.result.exam)].display.pictures(findings.analysis)
-    }
+    return {plate.alt: rendering.figure(plate) for plate in findings.exam.display.plates(findings.analysis)}

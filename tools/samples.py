@@ -15,7 +15,7 @@ from scinti.core.study import FACING, Nuclide, View
 from scinti.exams.dmsa import simulate as dmsa
 from scinti.exams.renogram.simulate import kidneys
 from scinti.exams.renogram.simulate.spec import KidneySpec, RenogramSpec, after_captopril
-from scinti.exams.vq.simulate import chest
+from scinti.exams.vq.simulate import chest, spect
 from scinti.exams.vq.simulate.spec import ChestSpec, Defect, images_of
 from scinti.outputs.nm_images import write_study
 from scinti.phantoms.camera import Camera
@@ -40,6 +40,7 @@ EIGHT_VIEWS = ChestSpec(
     leftover_aerosol=0.2,
     timed=True,
 )
+SPECT_EMBOLI = (Defect("right-lower-posterior"), Defect("left-upper-superior-lingular"))
 SMALL_KIDNEY = KidneySpec(clearance_ml_min=70, length_mm=92, width_mm=47, scars=2)
 SAMPLES: dict[str, tuple[Any, object]] = {
     "vq-normal": (chest, ChestSpec()),
@@ -56,6 +57,7 @@ SAMPLES: dict[str, tuple[Any, object]] = {
             views=(*FACING, View.LPO, View.RPO),
         ),
     ),
+    "vq-spect": (spect, replace(EIGHT_VIEWS, emboli=SPECT_EMBOLI, camera=Camera(matrix=64, pixel_mm=7.8))),
 }
 ONE_PATIENT = ("renogram-baseline", "renogram-captopril")
 

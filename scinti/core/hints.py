@@ -1,9 +1,10 @@
 """What the user says of files: in options for all of them, or in a manifest's row."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from .protocol import Protocol
 from .stack import Phase
 
 FLIP_AXES = {"horizontal": (2,), "vertical": (1,), "both": (1, 2)}
@@ -23,6 +24,11 @@ class Hints:
     leave_out: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)  # Fields of `Settings`.
     error: str | None = None  # Why a work folder's row cannot be used. The row's study then fails.
+    protocol: Protocol | None = None  # Only of a whole run.
+
+    def settings_among(self, names: Collection[str]) -> dict[str, Any]:
+        """Its own settings, over those of the protocol that have one of these names."""
+        return {**(self.protocol.settings_among(names) if self.protocol else {}), **self.settings}
 
 
 NO_HINTS = Hints()

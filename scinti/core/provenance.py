@@ -17,6 +17,12 @@ class PastDecision(TypedDict):
     time: str
 
 
+class ToldProtocol(TypedDict, total=False):
+    institution: str
+    settings: Told
+    normal: dict[str, list[float | None]]  # Each range's ends, with None for an open one.
+
+
 class Provenance(TypedDict, total=False):
     """Any key may be absent, since a result can come from a user's own table."""
 
@@ -27,6 +33,7 @@ class Provenance(TypedDict, total=False):
     files: list[str]
     hashes: list[str | None]  # The SHA-256 of each file; None for one that could not be read.
     settings: Told
+    protocol: ToldProtocol  # If there is one.
     tracers: list[str]
     images: list[Told]  # The file, view and tracer of each image that is used, with its row of the manifest.
     rois: dict[str, GivenRoi]

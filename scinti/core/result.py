@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from .flags import Flag
 from .input_flags import InputFlag
 from .provenance import Provenance
+from .ranges import Range
 from .study import Floats, Labels
 
 
@@ -47,7 +48,10 @@ class Analysis:
     flags: tuple[Flag, ...]
     rois: Mapping[str, Roi]
     findings: tuple[str, ...] = ()  # Sentences that head its page and result screen.
-    normal: Mapping[str, str] = field(default_factory=dict)  # Usual ranges, by a feature's name without its side.
+    # Normal ranges, by a feature's name with or without its side.
+    normal: Mapping[str, Range] = field(default_factory=dict)
+    in_force: Mapping[str, float | str] = field(default_factory=dict)  # The value that each setting had, given or not.
+    method: str = ""  # A sentence on the choices that the numbers depend on.
 
 
 def status_of(error: str | None, flags: tuple[Flag, ...]) -> Status:

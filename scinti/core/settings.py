@@ -2,33 +2,48 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
+from enum import StrEnum
+from os import PathLike
 from typing import Any, Self
 
 from .errors import InputError
 from .patient import Patient
-from .text import number, yes
+from .text import either, number, one_of, yes
 
 
 @dataclass(frozen=True, kw_only=True)
 class Setting:
     help: str
+    label: str  # What the review screen calls it,
+    unit: str = ""  # and the unit that it shows beside it.
     parse: Any = number  # From text to the value, raising `InputError`. `yes` makes the setting a switch.
     limits: tuple[float, float] | None = None  # What is possible, not what is normal.
     choices: tuple[str, ...] = ()  # To suggest in a form.
+    example: float | None = None  # For a protocol to start from.
     needs: tuple[str, ...] = ()  # It has no effect without one of these other settings.
     personal: bool = True  # One value cannot serve several patients.
     lasting: bool = False  # It holds for a patient's studies of a few weeks.
     option: bool = True  # False where only a manifest should give it.
+    is_file: bool = False  # Its value is a path, which a manifest gives from its own folder.
+    for_spect: bool = False
 
     @property
     def is_switch(self) -> bool:
         return self.parse is yes
 
 
-def setting(help: str, **declared: Any) -> Any:
+def setting(label: str, unit: str, help: str, **declared: Any) -> Any:
     """A field of `ExamSettings`, which is unset by default. The keywords are those of `Setting`."""
-    about = Setting(help=help, **declared)
+    about = Setting(label=label, unit=unit, help=help, **declared)
     return field(default=False if about.is_switch else None, metadata={"setting": about})
+
+
+def choice(label: str, help: str, name: str, choices: type[StrEnum]) -> Any:
+    """A setting that a department makes once, from a few named values. The first is the default."""
+    about = f"{help}: {either(choices)}. Default: {next(iter(choices))}."
+    return setting(
+        label, "", about, parse=lambda text: one_of(choices, text, name).value, choices=tuple(choices), personal=False
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,8 +53,8 @@ class ExamSettings:
     def __post_init__(self) -> None:
         for name, value in self.given().items():
             about = self.declared()[name]
-            if isinstance(value, str | list | tuple):
-                text = value if isinstance(value, str) else ",".join(value)
+            if isinstance(value, str | list | tuple | PathLike):
+                text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
                 object.__setattr__(self, name, value := about.parse(text))
             if about.limits and not about.limits[0] <= value <= about.limits[1]:
                 raise InputError(f"{name} is {value:g}, but must lie between {about.limits[0]} and {about.limits[1]}")

@@ -19,6 +19,7 @@ MAX_FRAMES = 20_000
 MAX_PIXELS = 330_000_000  # 20,000 frames of 128 × 128, or 5,000 of 256 × 256.
 MAX_FILE_BYTES = 4 * MAX_PIXELS
 SWAPPED_RATIO = 4  # An image that uses the whole range has about the same mean either way.
+PROJECTIONS, SLICES = "projections", "slices"
 
 Phase = tuple[int, float, float, float]  # Frames; then, in seconds, their duration, the pause between and the delay.
 
@@ -28,8 +29,19 @@ class NotAnImage(Exception):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Tomography:
+    """Where the frames of a SPECT lie. The fields are those of a `Tomogram`."""
+
+    kind: str  # `PROJECTIONS` or `SLICES`. In a plan it stands in place of the view.
+    angles_deg: tuple[float, ...] = ()
+    duration_s: float | None = None
+    affine: tuple[tuple[float, ...], ...] = ()
+    fault: str = ""  # Why the header does not tell. That matters only to a study that would use this SPECT.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Stack:
-    """One stack of frames in a file: one head and one energy window."""
+    """One stack of frames in a file: one energy window of one head or, for a SPECT, of all heads."""
 
     path: Path
     format: str
@@ -43,6 +55,7 @@ class Stack:
     frames: range | tuple[int, ...] = range(1)  # Where its frames lie in the file, in order of time.
     dynamic: bool = False
     whole_body: bool = False
+    tomography: Tomography | None = None
     phases: tuple[Phase, ...] = ()  # Empty if the times are not recorded.
     offset_s: float = 0.0  # Of the first frame within its series, where that is split over files.
     pixel_mm: tuple[float, float] | None = None

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from .errors import InputError
 from .flags import Flag
 from .patient import Patient
+from .protocol import Protocol
 from .settings import ExamSettings
 from .text import one_of
 
@@ -25,6 +26,8 @@ _Scalar = TypeVar("_Scalar", bound=np.generic)
 
 PIXEL_RANGE_MM = (0.1, 20.0)  # Wider than any camera's; outside it the unit is wrong.
 SWEEP_ASPECT = 1.9  # No camera's field is this many times as long as it is wide, unless the camera moves.
+FEWEST_ANGLES = 30  # Half of the fewest that guidelines allow for a SPECT.
+WIDEST_GAP_DEG = 30.0  # Without attenuation correction, a wider gap between projections leaves that side too faint.
 CLOCK_TOLERANCE_S = 0.01  # Headers round times to the millisecond.
 
 
@@ -175,6 +178,54 @@ class Acquisition:
         _set(self, whole_body=bool(self.whole_body or height >= SWEEP_ASPECT * width))
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tomogram:
+    """A SPECT of one tracer: a camera's projections, or slices that were reconstructed from them.
+
+    Parameters
+    ----------
+    counts
+        `[projection, row, column]`, head up and as the detector saw them; or `[slice, row, column]`.
+    tracer, nuclide, began_s
+        As for an `Acquisition`.
+    angles_deg, pixel_mm
+        For projections: where the detector stood for each, from 0° at the patient's back and round by their left; and
+        the height and width of a pixel.
+    duration_s
+        For projections: how long each one took.
+    affine
+        For slices: the 4 × 4 matrix from `[slice, row, column]` to DICOM's millimetres, which run to the patient's
+        left, back and head.
+    """
+
+    counts: NDArray[np.float32]
+    tracer: Tracer
+    angles_deg: Floats | None = None
+    pixel_mm: tuple[float, float] | None = None
+    duration_s: float | None = None
+    affine: Floats | None = None
+    began_s: float | None = None
+    nuclide: Nuclide | None = None
+
+    def __post_init__(self) -> None:
+        if (self.angles_deg is None) == (self.affine is None):
+            raise InputError("a tomogram needs either the angles of its projections, or the affine of its slices")
+        _set(
+            self,
+            # Filtered back-projection leaves negative values around the body.
+            counts=_checked_counts(self.counts if self.affine is None else np.maximum(self.counts, 0)),
+            tracer=one_of(Tracer.every(), self.tracer, "tracer"),
+            pixel_mm=_checked_pixel(self.pixel_mm),
+            nuclide=self.nuclide and one_of(Nuclide, self.nuclide, "nuclide"),
+        )
+        if self.affine is None:
+            _set(self, angles_deg=_checked_angles(self.angles_deg, self.counts))
+            if not self.pixel_mm:
+                raise InputError("the projections have no pixel size; give it with --pixel-mm")
+        else:
+            _set(self, affine=_checked_affine(self.affine))
+
+
 @dataclass(frozen=True)
 class Event:
     """Something done to the patient that bears on the images. Each examination knows its own, by name."""
@@ -191,6 +242,8 @@ class Study:
     ----------
     acquisitions
         All of tracers of one examination. Several of one tracer and view need their `began_s`.
+    tomograms
+        Its SPECT, for an examination that takes one. The study then needs no planar acquisition.
     name
         What results and files are called.
     settings
@@ -201,18 +254,22 @@ class Study:
         What reading the files raised. They are passed on to the result.
     patient
         The height, weight and age that the headers record. They stand in for settings that are not given.
+    protocol
+        What `protocol=` has given it. Its settings are among the study's own.
     """
 
-    acquisitions: tuple[Acquisition, ...]
+    acquisitions: tuple[Acquisition, ...] = ()
+    tomograms: tuple[Tomogram, ...] = ()
     name: str = "study"
     settings: ExamSettings = field(default_factory=ExamSettings)
     events: tuple[Event, ...] = ()
     flags: tuple[Flag, ...] = ()
     patient: Patient = field(default_factory=Patient)
+    protocol: Protocol | None = None
 
     def __post_init__(self) -> None:
-        _set(self, acquisitions=tuple(self.acquisitions))
-        if len({type(each.tracer) for each in self.acquisitions}) != 1:
+        _set(self, acquisitions=tuple(self.acquisitions), tomograms=tuple(self.tomograms))
+        if len({type(each.tracer) for each in self.scans}) != 1:
             raise InputError("a study needs at least one acquisition, and all of the same examination")
         for first, second in combinations(self.acquisitions, 2):
             untimed = None in (first.began_s, second.began_s) or first.began_s == second.began_s
@@ -221,6 +278,10 @@ class Study:
                     f"the study has more than one {first.view} {first.tracer} image, and no times to tell them apart; "
                     "keep one, or part them in a manifest"
                 )
+
+    @property
+    def scans(self) -> tuple[Acquisition | Tomogram, ...]:
+        return *self.acquisitions, *self.tomograms
 
     def find_all(self, view: View, tracer: Tracer | None = None) -> list[Acquisition]:
         """In order of time, but with any image of the whole body last."""
@@ -263,6 +324,32 @@ def _checked_pixel(given: tuple[float, float] | None) -> tuple[float, float] | N
     if not all(PIXEL_RANGE_MM[0] <= size <= PIXEL_RANGE_MM[1] for size in (height, width)):
         raise InputError(f"a pixel of {height:g} × {width:g} mm is no gamma camera's; give its size with --pixel-mm")
     return height, width
+
+
+def _checked_angles(given: Floats | None, counts: NDArray[np.float32]) -> Floats:
+    angles: Floats = np.array(given, dtype=float, ndmin=1) % 360
+    if angles.shape != (len(counts),) or not np.isfinite(angles).all():
+        raise InputError(f"there are {len(counts)} projections but angles for {angles.size}; export the file again")
+    if (empty := np.count_nonzero(~counts.any(axis=(1, 2)))) > 0:
+        raise InputError(f"{empty} of the {len(counts)} projections are empty, as when a head fails; repeat the SPECT")
+    distinct = np.unique(angles.round(1))
+    if (gap := np.diff(distinct, append=distinct[0] + 360).max()) > WIDEST_GAP_DEG and len(distinct) * gap > 720:
+        raise InputError(
+            f"the projections leave out {gap:.0f}° of the circle, as when a head is missing; export those of every head"
+        )
+    if len(distinct) < FEWEST_ANGLES:
+        raise InputError(f"{len(distinct)} angles are too few to reconstruct; a SPECT needs at least {FEWEST_ANGLES}")
+    return angles
+
+
+def _checked_affine(given: Floats) -> Floats:
+    affine = np.array(given, dtype=float)
+    if affine.shape != (4, 4) or not np.isfinite(affine).all():
+        raise InputError("the slices' affine must be a 4 × 4 matrix of numbers")
+    steps_mm = np.linalg.svd(affine[:3, :3], compute_uv=False)
+    if not PIXEL_RANGE_MM[0] <= steps_mm.min() <= steps_mm.max() <= PIXEL_RANGE_MM[1]:
+        raise InputError(f"voxels of {steps_mm.min():g} to {steps_mm.max():g} mm are no SPECT's; export it again")
+    return affine
 
 
 def _checked_clock(start: Floats | None, duration: Floats | None, frames: int) -> tuple[Floats | None, Floats | None]:

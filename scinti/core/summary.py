@@ -1,9 +1,11 @@
 """Features as people read them: a line for each measure, right beside left."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from .features import Feature
+from .ranges import Range
 from .study import Side
 
 
@@ -14,6 +16,8 @@ class Line:
     unit: str
     cells: tuple[str, str]  # Right, then left. A feature of the whole study fills the first alone.
     reasons: tuple[str, ...]  # Of what is missing.
+    normal: str = ""  # The normal range, or each side's.
+    marks: tuple[str, str] = ("", "")  # For each cell, an arrow if its value lies above or below that range.
 
     @property
     def sided(self) -> bool:
@@ -22,7 +26,11 @@ class Line:
 
 
 def lines(
-    defined: Mapping[str, Feature], names: Iterable[str], values: Mapping[str, float | None], missing: Mapping[str, str]
+    defined: Mapping[str, Feature],
+    names: Iterable[str],
+    values: Mapping[str, float | None],
+    missing: Mapping[str, str],
+    normal: Mapping[str, Range] | None = None,
 ) -> list[Line]:
     """`names` are without the side. One that ends in `?` gets a line only where it has a value, or
     where the feature named after the `?` has one.
@@ -35,8 +43,20 @@ def lines(
             # A measure that only the right side has must still leave a cell for the left.
             cells = [defined[key].shown(values.get(key)) if key in defined else " " for key in keys] + [""]
             reasons = tuple(dict.fromkeys(missing[key] for key in keys if key in missing))
-            found.append(Line(name, defined[keys[0]].title, defined[keys[0]].unit, (cells[0], cells[1]), reasons))
+            ranges = [(normal or {}).get(key) or (normal or {}).get(name) for key in keys]
+            marks = [_mark(cell, usual) for cell, usual in zip(cells, ranges, strict=False)] + [""]
+            usual, feature = " / ".join(dict.fromkeys(map(str, filter(None, ranges)))), defined[keys[0]]
+            found.append(
+                Line(name, feature.title, feature.unit, (cells[0], cells[1]), reasons, usual, (marks[0], marks[1]))
+            )
     return found
+
+
+def _mark(shown: str, normal: Range | None) -> str:
+    """By the value as it is shown, so that 55.0 is never marked against a limit of 55."""
+    with suppress(ValueError):
+        return "" if not normal else "▲" if float(shown) > normal.high else "▼" if float(shown) < normal.low else ""
+    return ""
 
 
 def absences(shown_lines: Sequence[Line]) -> dict[str, str]:

@@ -138,6 +138,11 @@ def _unusable(item: Item) -> Aside | None:
         return Aside(item, "left out by the manifest", "take one of the study's images in again")
     if item.stack.refusal:
         return Aside(item, *item.stack.refusal.split("; ", 1))
+    if item.stack.tomography and item.organ and not any(exam.takes_spect for exam in exams_of(item.organ)):
+        remedy = f"scinti takes SPECT only as a {either(exam.title for exam in EXAMS.values() if exam.takes_spect)}"
+        return Aside(
+            item, "a SPECT study", remedy + "; for a series in time, give --frames" * (item.stack.format == "nifti")
+        )
     if item.stack.off_peak:
         return Aside(item, "scatter window, or another nuclide", "export the photopeak image")
     if item.organ == OTHER:
@@ -146,9 +151,8 @@ def _unusable(item: Item) -> Aside | None:
     if item.says(SYRINGE):
         return Aside(item, "syringe or injection-site image", "add the images of the patient")
     if not item.organ:
-        return Aside(
-            item, "organ not recorded", f"if it is a {ANY_EXAM}, give {either(f'--organ {o}' for o in ORGANS)}"
-        )
+        what = "a SPECT study whose organ is not recorded" if item.stack.tomography else "organ not recorded"
+        return Aside(item, what, f"if it is a {ANY_EXAM}, give {either(f'--organ {o}' for o in ORGANS)}")
     return None
 
 
@@ -160,7 +164,7 @@ def _with_extras(plans: list[Plan], plan_filed: Callable[[tuple[Item, ...]], lis
 
     def place(plan: Plan) -> Hashable:
         item = plan.items[0]
-        if item.row.study or not item.stack.studied:
+        if item.row.study or not (item.stack.studied or item.stack.study_uid):
             return id(plan)
         return item.stack.patient.key, item.stack.studied, item.home
 

@@ -93,6 +93,8 @@ def _views(stack: Stack, row: Hints, options: Hints, index: int, count: int) -> 
         fitting = views[index] if len(views) == count else views[0] if len(views) == 1 else ""
         return replace(view_of([Clue(fitting, source, Rank.MANIFEST)]), source=source)
 
+    if stack.tomography:
+        return Verdict(stack.tomography.kind, f"SPECT {stack.tomography.kind}"), UNDECIDED
     recorded, optional = view_of(stack.view_clues), told(options.view, "option")
     ranked = told(row.view, "manifest"), UNDECIDED if recorded.weak else recorded, optional
     return next((verdict for verdict in ranked if verdict.value), recorded), optional
@@ -114,6 +116,8 @@ def _with_geometry(stack: Stack, row: Hints, options: Hints, place: int) -> Stac
     phases = row.frames if retimed else stack.phases
     if not phases and sum(phase[0] for phase in options.frames) == len(stack.frames):
         phases = options.frames
+    if stack.tomography and stack.format == "nifti":  # Frame times say that its third axis is time after all.
+        stack = replace(stack, tomography=None) if phases else replace(stack, dynamic=False)
     return replace(stack, place=place, phases=phases, pixel_mm=row.pixel_mm or stack.pixel_mm or options.pixel_mm)
 
 
@@ -126,7 +130,7 @@ def _overruled(item: Item, options: Hints, view: Verdict) -> tuple[str, ...]:
     overruled = {
         "--organ": options.organ and options.organ != item.organ,
         "--view": view.value and view.value != item.view.value,
-        "--view for several heads": options.view and not view.value,
+        "--view for several heads": options.view and not view.value and not item.stack.tomography,
         "--tracer": options.tracer and item.tracer.value not in told and not unrecorded,
         "--pixel-mm": options.pixel_mm and not np.allclose(options.pixel_mm, item.stack.pixel_mm or 0),
         "--dtype": (options.dtype or item.row.dtype) and item.stack.format != "raw",

@@ -71,7 +71,7 @@ def _image(item: Item, frames: NDArray[Any], anatomy_agrees: bool) -> dict[str, 
     if not np.isfinite(counts):
         raise InputError(f"{item.label}: the image holds NaN or infinite values; export the original counts")
     return {
-        "view": None if unconfirmed else item.view.value,
+        "view": None if unconfirmed or item.stack.tomography else item.view.value,
         "view_from": "not recorded" if unconfirmed else item.view.source,
         "tracer": item.tracer.value,
         "tracer_from": item.tracer.source,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from scinti.core.errors import InputError
 from scinti.core.hints import NO_HINTS, Hints
+from scinti.exams import Settings
 from scinti.formats import tables
 from scinti.formats.cells import NO_VALUE
 
@@ -26,7 +27,7 @@ class Manifest:
     @classmethod
     def read(cls, path: Path, roots: Sequence[Path]) -> "Manifest":
         """A row's file is looked for beside the manifest, in the current folder, and in the folders being read."""
-        table = tables.read_table(path)
+        table = tables.named(tables.read_table(path), KEYWORDS)
         if "file" not in table and "study" not in table:
             raise InputError(f"{path}: a manifest needs a column `file`; `scinti inspect --format csv` writes one")
         notes = unknown_columns(table.columns)
@@ -35,7 +36,7 @@ class Manifest:
         studies: dict[str, Hints] = {}
         for number, row in table.to_dict("index").items():
             try:
-                hints = hints_of(row)
+                hints = hints_of({name: _beside(path, name, cell) for name, cell in row.items()})
                 if row.get("file"):
                     files[_locate(row["file"], places, roots)].append(hints)
                 elif hints.study:
@@ -52,6 +53,13 @@ class Manifest:
 
     def rows(self, path: Path) -> Sequence[Hints]:
         return self.files.get(path.resolve(), ()) if self.files else ()
+
+
+def _beside(manifest: Path, column: str, cell: str) -> str:
+    """A setting that names a file gives it from the manifest's folder."""
+    about = Settings.declared().get(column)
+    path = manifest.parent / cell.replace("\\", "/")
+    return str(path) if about and about.is_file and path.is_file() else cell
 
 
 def hints_of(row: Mapping[str, str]) -> Hints:

@@ -54,6 +54,7 @@ class Listing:
         self._folders: dict[Path, Stamp] = {}
         self._listed_ns = 0
         self.files: dict[Path, File] = {}
+        self.passed_over: dict[Path, str] = {}  # Whatever else lies in the folders, and what it is.
 
     def may_have_changed(self) -> bool:
         """A quick look at the folders alone, which sees a file come, go or be replaced."""
@@ -62,11 +63,13 @@ class Listing:
 
     def update(self) -> bool:
         """Returns whether any image file has come, gone or changed."""
-        self._folders, self._listed_ns = {}, time.time_ns()
+        self._folders, self.passed_over, self._listed_ns = {}, {}, time.time_ns()
         found: dict[Path, tuple[Path, Path]] = {}
         for root in self._paths:
             self._enter(root)
-            for path in walk(root, self._outside, self._enter) if root.is_dir() else [root]:
+            for path in (
+                walk(root, self._outside, self._enter, self.passed_over.__setitem__) if root.is_dir() else [root]
+            ):
                 found.setdefault(path.absolute(), (path, root))
         roots, earlier = dict(found.values()), self.files
         stamps = {path: stamp(path) for path in roots}

@@ -82,7 +82,8 @@ class Surveyor:
         skipped = {path: what for path, what in skipped.items() if path not in data_files}
         if not items:  # What the user named must be answered for, unless it only came along with images.
             for path in [path for path in skipped if files[path].root == path]:
-                error = f"it is {skipped.pop(path)}; give a planar {ANY_EXAM}"
+                what = skipped.pop(path)
+                error = f"it is {what}" if ";" in what else f"it is {what}; give a {ANY_EXAM}"
                 items.append(Item(stack=Stack(path=path, format="unknown", error=error), root=path, home=path.parent))
         plans = named(self._grouper.group(items))
         rows = {p.name: corrections.of_study(p.name, manifest.studies.get(p.name, NO_HINTS)) for p in plans}
@@ -90,7 +91,7 @@ class Surveyor:
         notes = [f"{self._manifest_path}: {note}" for note in (*manifest.notes, *_unmatched(manifest, plans, files))]
         notes += corrections.unused([item.stack for item in everything], rows)
         finished = [_accounted(_with_options(plan, options, rows[plan.name]), copies) for plan in plans]
-        return Survey(finished, skipped, inputs, notes)
+        return Survey(finished, skipped | self.listing.passed_over, inputs, notes)
 
     def _dtype_of(self, path: Path) -> str | None:
         return next((row.dtype for row in self._manifest.rows(path) if row.dtype), self._options.dtype)
@@ -113,7 +114,8 @@ def _with_options(plan: Plan, options: Hints, own_row: Hints) -> Plan:
     try:
         for name in (name for row in rows for name, value in row.settings.items() if by_file[name] != value):
             raise InputError(f"the manifest gives this study two values of {name}; keep one")
-        settings = Settings(**{**options.settings, **own_row.settings, **by_file})
+        general = options.settings_among(EXAMS[plan.exam].settings.declared() if plan.exam else ())
+        settings = Settings(**{**general, **own_row.settings, **by_file})
     except InputError as error:
         return replace(plan, options=options, error=plan.error or str(error))
     return replace(plan, options=options, settings=settings)

@@ -8,17 +8,26 @@ from pathlib import Path
 from scinti.core.text import natural
 
 
-def walk(root: Path, outside: Iterable[Path] = (), entering: Callable[[Path], object] = id) -> Iterator[Path]:
+def walk(
+    root: Path,
+    outside: Iterable[Path] = (),
+    entering: Callable[[Path], object] = id,
+    passing: Callable[[Path, str], object] = lambda *_: None,
+) -> Iterator[Path]:
     """Each visible file once. What cannot be entered comes too, so that it is reported.
 
-    The folders in `outside` are passed over. `entering` is called with each other folder before it is listed.
+    The folders in `outside` are passed over. `entering` is called with each other folder before it is listed, and
+    `passing` with whatever else is passed over, and what that is.
     """
-    seen = {folder.resolve() for folder in outside} - {root.resolve()}
+    own = {folder.resolve() for folder in outside} - {root.resolve()}
+    seen = set(own)
     folders = deque([root])
     while folders:
         folder = folders.popleft()
         real = folder.resolve()
         if real in seen or real in root.resolve().parents:
+            if real not in own:
+                passing(folder, "a link to a folder that is read already, or that lies above this one")
             continue
         seen.add(real)
         entering(folder)
@@ -31,9 +40,12 @@ def walk(root: Path, outside: Iterable[Path] = (), entering: Callable[[Path], ob
         for entry in entries:
             path = folder / entry.name
             if entry.name.startswith(".") or entry.name == "__MACOSX":
+                passing(path, "a hidden folder; to read it, name it" if entry.is_dir() else "a hidden file")
                 continue
             if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it never raises
                 # Links wait, so that a study is named for where it really lies.
                 folders.append(path) if entry.is_symlink() else folders.appendleft(path)
             elif os.path.isfile(path) or not os.path.exists(path):  # noqa: PTH110, PTH113 - a pipe would block us
                 yield path
+            else:
+                passing(path, "a pipe or a device")

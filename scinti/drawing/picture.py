@@ -1,4 +1,4 @@
-"""A figure that is drawn only when it is wanted, on a page or on a result screen alike."""
+"""A matplotlib figure that is drawn only when it is wanted."""
 
 from __future__ import annotations
 
@@ -7,7 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+from PIL import Image
+
 from . import style
+from .plate import WIDTH_PT, Bitmap, Plate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure, FigureBase
@@ -38,6 +42,12 @@ class Picture:
 
     def url(self, form: str = "png") -> str:
         return style.data_url(self.encoded(form), form)
+
+    def plate(self) -> Plate:
+        """As a bitmap, to stand beside a study's own plates."""
+        pixels = np.asarray(Image.open(io.BytesIO(self.encoded())).convert("RGB"))
+        height = WIDTH_PT * self.height_in / self.width_in
+        return Plate(self.alt, height, [Bitmap(pixels, 0, 0, WIDTH_PT, height)])
 
 
 def encoded(figure: Figure, form: str) -> bytes:

@@ -28,7 +28,7 @@ class Settings(*(exam.settings for exam in reversed(EXAMS.values()) if exam.sett
 
 
 def exam_of(study: Study) -> Exam[Any]:
-    return next(exam for exam in EXAMS.values() if isinstance(study.acquisitions[0].tracer, exam.tracers))
+    return next(exam for exam in EXAMS.values() if isinstance(study.scans[0].tracer, exam.tracers))
 
 
 def unused_settings(settings: ExamSettings, exam: Exam[Any]) -> list[Flag]:

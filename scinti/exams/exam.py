@@ -12,10 +12,12 @@ from scinti.core.features import Code, Feature
 from scinti.core.flags import Flag, FlagTable
 from scinti.core.item import Item
 from scinti.core.plan import Aside, Plan
+from scinti.core.ranges import Range
 from scinti.core.result import Analysis, Result
 from scinti.core.settings import ExamSettings
-from scinti.core.study import Acquisition, Labels, Study, Tracer, View
-from scinti.drawing.picture import Picture
+from scinti.core.study import Acquisition, Floats, Labels, Study, Tracer, View
+from scinti.drawing.panel import Viewing
+from scinti.drawing.plate import Plate
 from scinti.drawing.timeline import Timeline
 from scinti.models.recipes import Recipe
 from scinti.phantoms.case import Case
@@ -66,6 +68,7 @@ class CurveTable(Generic[Found]):
 
     recognises: Callable[[Path], bool]
     analyse: Callable[[Path, ExamSettings], Found]
+    columns: Callable[[Found], Mapping[str, Floats]]
     encoded: Callable[[Found, Sequence[Flag]], bytes]
 
 
@@ -75,8 +78,10 @@ class Display(Generic[Found]):
 
     headline: Sequence[str]  # At a terminal.
     tables: Mapping[str, Sequence[str]]  # On the page and the result screen, by title.
+    further_tables: Sequence[str] = ()  # The titles of those that go on a second sheet, if the page has one.
     index: Mapping[str, str]  # In a folder's index, with short titles.
-    pictures: Callable[[Found], list[Picture]]
+    plates: Callable[[Found], list[Plate]]  # On the page and the result screen.
+    viewing: Callable[[Found], Viewing]  # On the review screen.
     timeline: Callable[[Found], Timeline] | None = None
 
 
@@ -104,6 +109,7 @@ class Exam(Generic[Found]):
     tracers: type[Tracer]
     words: Words
     dynamic: bool  # Whether its usual image is a series of frames.
+    takes_spect: bool = False
     # From the headers of one filed study's images of the organ: its studies, and why it takes none of the rest.
     plan: Callable[[Sequence[Item]], tuple[list[Plan], list[Aside]]]
     # The two steps after planning, which may look at pixels: within one filed study, and then across all studies.
@@ -114,6 +120,7 @@ class Exam(Generic[Found]):
     # What it measures.
     settings: type[ExamSettings] = ExamSettings
     features: Sequence[Feature]
+    normal: Mapping[str, Range]  # The default ranges. An analysis may apply fewer of them.
     flags: type[FlagTable]
     regions: Sequence[Region]  # The first that a study has is the one for thumbnails and the cine.
     analyse: Callable[[Study, Mapping[str, Labels]], Found]  # The maps are the user's, by region.
@@ -127,6 +134,8 @@ class Exam(Generic[Found]):
     display: Display[Found]
     follow_up: FollowUp
     simulate: Callable[[np.random.Generator, str, Site], Case]  # A random study of this name, with its truth.
+    simulate_spect: Callable[[np.random.Generator, str, Site], Case] | None = None
+    disease: str | None = None  # That it predicts, in full, as a reader is asked about it.
     recipes: Sequence[Recipe] = ()  # The first has the rules for any model of its features.
     bundle: Bundle | None = None
 

@@ -19,7 +19,7 @@ from scinti.core.input_flags import InputFlag
 from scinti.core.item import Item
 from scinti.core.patient import Patient
 from scinti.core.plan import CLOCK_STEP_S, Plan, gap_s
-from scinti.core.study import Acquisition, Floats, Study, Tracer, View
+from scinti.core.study import Acquisition, Floats, Study, Tomogram, Tracer, View
 from scinti.core.text import one_of
 
 from . import images
@@ -34,13 +34,15 @@ def assemble(plan: Plan) -> Study:
     if plan.error:
         raise InputError(plan.error)
     files: dict[Path, NDArray[Any]] = {}
-    acquisitions, empty = [], []
+    acquisitions, tomograms, empty = [], [], []
     first_began = min((item.stack.began for item in plan.used if item.stack.began), default=None)
     for chain in plan.chains:
         first = chain[0]
         try:
             parts = [frames_of(item, plan.options, files) for item in chain]
-            if first.stack.dynamic and first.view.value != View.POSTERIOR and not any(map(np.any, parts)):
+            if first.stack.tomography:
+                tomograms.append(_tomogram(chain, parts, first_began))
+            elif first.stack.dynamic and first.view.value != View.POSTERIOR and not any(map(np.any, parts)):
                 empty.append(InputFlag.LEFT_ASIDE(images=f"the {first.view.value} head of {first.label} (no counts)"))
             else:
                 acquisitions.append(_acquisition(chain, parts, plan.options, first_began))
@@ -54,11 +56,13 @@ def assemble(plan: Plan) -> Study:
     build = Patient(height_cm=who.height_cm, weight_kg=who.weight_kg, age_years=who.age_years)
     return Study(
         acquisitions=tuple(acquisitions),
+        tomograms=tuple(tomograms),
         name=plan.name,
         settings=plan.settings,
         events=plan.events,
         flags=flags,
         patient=build,
+        protocol=plan.options.protocol,
     )
 
 
@@ -79,7 +83,7 @@ def frames_of(item: Item, options: Hints, files: dict[Path, NDArray[Any]]) -> ND
 def _acquisition(
     chain: Sequence[Item], parts: Sequence[NDArray[Any]], options: Hints, first_began: datetime | None
 ) -> Acquisition:
-    first, began = chain[0], chain[0].stack.began
+    first = chain[0]
     counts, pixel_mm = _on_one_matrix(chain, parts)
     if any(map(_restarts, parts)):
         raise InputError(
@@ -94,13 +98,35 @@ def _acquisition(
         pixel_mm=pixel_mm,
         start_s=start_s,
         duration_s=duration_s,
-        began_s=(began - first_began).total_seconds() if began and first_began else None,
+        began_s=_began_s(first, first_began),
         nuclide=first.stack.nuclide,
         decay_corrected=all(item.stack.decay_corrected for item in chain),
         view_assumed=first.view.source == BY_ANATOMY,
         layout_assumed=any(item.stack.layout_assumed for item in chain),
         whole_body=first.stack.whole_body,
     )
+
+
+def _tomogram(chain: Sequence[Item], parts: Sequence[NDArray[Any]], first_began: datetime | None) -> Tomogram:
+    """The chain has several parts where each head has a file of its own."""
+    first, geometries = chain[0], [item.stack.tomography for item in chain if item.stack.tomography]
+    if fault := next((each.fault for each in geometries if each.fault), ""):
+        raise InputError(fault)
+    counts, pixel_mm = _on_one_matrix(chain, parts)
+    return Tomogram(
+        counts=counts,
+        tracer=one_of(Tracer.every(), str(first.tracer.value), "tracer"),
+        angles_deg=np.concatenate([each.angles_deg for each in geometries]) if geometries[0].angles_deg else None,
+        pixel_mm=pixel_mm,
+        duration_s=geometries[0].duration_s,
+        affine=np.array(geometries[0].affine) if geometries[0].affine else None,
+        began_s=_began_s(first, first_began),
+        nuclide=first.stack.nuclide,
+    )
+
+
+def _began_s(item: Item, first_began: datetime | None) -> float | None:
+    return (item.stack.began - first_began).total_seconds() if item.stack.began and first_began else None
 
 
 def _on_one_matrix(
@@ -134,7 +160,8 @@ def _restarts(frames: NDArray[Any]) -> bool:
 
 
 def _unclocked(chain: Sequence[Item]) -> bool:
-    return any(not item.stack.phases for item in chain) or any(gap_s(*pair) is None for pair in pairwise(chain))
+    untimed = any(not item.stack.phases for item in chain) or any(gap_s(*pair) is None for pair in pairwise(chain))
+    return untimed and not chain[0].stack.tomography
 
 
 def _needs_times(chain: Sequence[Item]) -> bool:

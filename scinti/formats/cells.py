@@ -87,6 +87,11 @@ def has_decimal_comma(cell: str) -> bool:
     return "," in cell and cell[0] not in "[{" and list(_readings(cell)) == [","]
 
 
+def is_number(cell: str) -> bool:
+    """A blank counts as one."""
+    return bool(_readings(cell))
+
+
 def to_numbers(cells: Sequence[str], *, decimal_commas: bool = False) -> Floats:
     """NaN where blank. Decimal commas, thousands marks and a trailing % are understood.
 

@@ -19,6 +19,7 @@ from .dicom import stacks as dicom
 SNIFF_BYTES = 4096
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".asc")
 RAW_SUFFIXES = (".raw", ".bin", ".dat", ".img", ".i33")
+ARCHIVE_SUFFIXES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".iso")
 _BY_SUFFIX = {".dcm": "dicom", ".dicom": "dicom", ".ima": "dicom", ".npy": "npy", ".nii": "nifti", ".h33": "interfile"}
 
 
@@ -68,6 +69,8 @@ def _format(path: Path, dtype: str | None, named_as_image: bool) -> str:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if not head and suffix in _BY_SUFFIX:
         raise InputError("the file is empty; export it again")
+    if suffix in ARCHIVE_SUFFIXES or (head.startswith(b"PK\3\4") and not suffix):
+        raise NotAnImage("a packed archive or a disc's image; unpack it, and give the folder")
     if interfile.recognises(head):
         return "interfile"
     if dicom.recognises(head) and (suffix not in RAW_SUFFIXES or b"1.2.840.10008" in head):

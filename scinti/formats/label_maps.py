@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scinti.core.errors import InputError
-from scinti.core.stack import MAX_SIDE_PX
+from scinti.core.stack import MAX_PIXELS, MAX_SIDE_PX
 from scinti.core.study import Floats, Labels, Side
 
 SUFFIXES = (".nii.gz", ".nii", ".seg.nrrd", ".nrrd")
 LABEL_TOLERANCE = 0.05  # Labels scaled into a byte are off by under 0.01; a blurred edge is off by up to 0.5.
 MAX_VOXELS = 4 * MAX_SIDE_PX**2
+TO_MM = {"mm": 1.0, "unknown": 1.0, "meter": 1000.0, "micron": 0.001}
 _TO_RAS = {"lps": (-1, -1, 1), "las": (-1, 1, 1), "ras": (1, 1, 1)}  # NIfTI's axes run right, anterior and superior.
 
 
@@ -35,6 +36,33 @@ def affine_of(pixel_mm: tuple[float, float] | None) -> Floats:
     """With this one, editors show an image as the detector saw it."""
     height_mm, width_mm = pixel_mm or (1.0, 1.0)
     return np.diag([-width_mm, -height_mm, 1.0, 1.0])
+
+
+def dicom_affine(header: Any) -> Floats:
+    """From `[slice, row, column]` of a NIfTI volume, whose first axis is the column, to DICOM's millimetres."""
+    unit_mm = TO_MM[header.get_xyzt_units()[0]]
+    affine: Floats = np.diag([-unit_mm, -unit_mm, unit_mm, 1]) @ header.get_best_affine()[:, [2, 1, 0, 3]]
+    return affine
+
+
+def read_volume(path: Path) -> tuple[Labels, Floats]:
+    """A label map in three dimensions as `[slice, row, column]`, with its `dicom_affine`."""
+    import nibabel
+
+    try:
+        image: Any = nibabel.load(path)
+        if sum(size > 1 for size in image.shape) != 3 or math.prod(image.shape) > MAX_PIXELS:
+            raise InputError(f"{path.name}: not one volume of up to {MAX_PIXELS // 10**6} million labels")
+        if not (image.header["sform_code"] or image.header["qform_code"]):
+            raise InputError(f"{path.name}: nothing places it in the patient; save it with the CT's geometry")
+        values = np.asanyarray(image.dataobj).reshape(image.shape[:3]).T
+    except InputError:
+        raise
+    except Exception as error:  # nibabel, gzip and zlib each have their own.
+        raise InputError(f"{path.name}: not a readable NIfTI file; check the path, or save it again") from error
+    if values.min() < 0 or values.max() > np.iinfo(np.uint8).max:
+        raise InputError(f"{path.name}: its values are no labels; give the map of the lobes, and not the CT")
+    return (values if values.dtype.kind in "ui" else values.round()).astype(np.uint8), dicom_affine(image.header)
 
 
 def encoded(image: NDArray[Any], pixel_mm: tuple[float, float] | None, **fields: bytes) -> bytes:

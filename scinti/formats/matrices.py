@@ -12,16 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scinti.core.errors import InputError
-from scinti.core.stack import NotAnImage, Phase, Stack, check_size, is_byte_swapped, name_clues
+from scinti.core.stack import SLICES, NotAnImage, Phase, Stack, Tomography, check_size, is_byte_swapped, name_clues
 
-from . import cells, rois
+from . import cells, label_maps, rois
 
 RAW_SIDE_PX = 128
 MIN_SIDE_PX = 16  # A smaller grid of numbers is a table, not an image.
+LONGEST_VOXEL = 4  # A SPECT's voxel is less than this many times as long as it is wide.
 MAX_TEXT_BYTES = 1 << 26  # Twice a 1024 × 1024 matrix written with every digit.
 _DIGIT = re.compile(r"\d")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
-_TO_MM = {"mm": 1.0, "unknown": 1.0, "meter": 1000.0, "micron": 0.001}
 _TO_S = {"sec": 1.0, "msec": 0.001}
 
 
@@ -38,8 +38,9 @@ def is_text_matrix(head: bytes) -> bool:
 def stacks(path: Path, form: str, dtype: str | None) -> list[Stack]:
     pixel_mm: tuple[float, float] | None = None
     phases: tuple[Phase, ...] = ()
+    volume = None
     if form == "nifti":
-        shape, pixel_mm, phases = _nifti_header(path)
+        shape, pixel_mm, phases, volume = _nifti_header(path)
     elif form == "npy":
         shape = _frames_first(np.load(path, mmap_mode="r", allow_pickle=False).shape)
     elif form == "raw":
@@ -50,7 +51,7 @@ def stacks(path: Path, form: str, dtype: str | None) -> list[Stack]:
         shape = (1, 1, 1)
     check_size(*shape)
     names = name_clues(path)
-    stack = Stack(path=path, format=form, pixel_mm=pixel_mm, tracer_clues=names, layout_assumed=True)
+    stack = Stack(path=path, format=form, pixel_mm=pixel_mm, tracer_clues=names, layout_assumed=True, tomography=volume)
     if shape[0] == 2:  # Two heads, which a name cannot tell apart.
         return [replace(stack, frames=range(head, head + 1)) for head in range(2)]
     return [replace(stack, frames=range(shape[0]), dynamic=shape[0] > 1, phases=phases, view_clues=names)]
@@ -105,7 +106,9 @@ def _raw_shape(size: int, dtype: str | None) -> tuple[int, int, int]:
     return frames, RAW_SIDE_PX, RAW_SIDE_PX
 
 
-def _nifti_header(path: Path) -> tuple[tuple[int, int, int], tuple[float, float] | None, tuple[Phase, ...]]:
+def _nifti_header(
+    path: Path,
+) -> tuple[tuple[int, int, int], tuple[float, float] | None, tuple[Phase, ...], Tomography | None]:
     import nibabel
 
     header: Any = nibabel.load(path).header
@@ -114,14 +117,28 @@ def _nifti_header(path: Path) -> tuple[tuple[int, int, int], tuple[float, float]
     stored, zooms, (length, time) = header.get_data_shape(), header.get_zooms(), header.get_xyzt_units()
     shape = _frames_first(stored[::-1])
     # Written as float32, which `str` reads back at its shortest. A size of 1 is the format's default.
-    width, height = [float(str(zoom)) * _TO_MM[length] for zoom, n in zip(zooms, stored, strict=True) if n > 1][:2]
-    pixel_mm = (height, width) if min(height, width) > 0 and (height, width) != (_TO_MM[length],) * 2 else None
+    width, height = [
+        float(str(zoom)) * label_maps.TO_MM[length] for zoom, n in zip(zooms, stored, strict=True) if n > 1
+    ][:2]
+    pixel_mm = (
+        (height, width) if min(height, width) > 0 and (height, width) != (label_maps.TO_MM[length],) * 2 else None
+    )
     # XMedCon gives frames of unequal length one time step.
     step = (
         float(str(zooms[3])) if len(zooms) > 3 and stored[3] == shape[0] and b"MedCon" not in header.binaryblock else 1
     )
     timed = time in _TO_S and step not in (0, 1)
-    return shape, pixel_mm, ((shape[0], step * _TO_S[time], 0.0, 0.0),) if timed else ()
+    return shape, pixel_mm, ((shape[0], step * _TO_S[time], 0.0, 0.0),) if timed else (), _as_volume(header)
+
+
+def _as_volume(header: Any) -> Tomography | None:
+    """The geometry, if the third axis is one of space: it has a voxel's size, and the file is placed in the patient."""
+    stored, unit_mm = header.get_data_shape(), label_maps.TO_MM[header.get_xyzt_units()[0]]
+    sizes_mm = np.multiply(header.get_zooms()[:3], unit_mm)
+    cubic = len(stored) > 2 and min(stored[:3]) >= MIN_SIDE_PX and sizes_mm.max() < LONGEST_VOXEL * sizes_mm.min()
+    if not (cubic and sizes_mm[2] != unit_mm and (header["sform_code"] or header["qform_code"])):
+        return None
+    return Tomography(kind=SLICES, affine=tuple(map(tuple, label_maps.dicom_affine(header).tolist())))
 
 
 def _text(data: bytes) -> NDArray[Any]:

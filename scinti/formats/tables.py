@@ -4,9 +4,9 @@ import logging
 import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ import numpy as np
 from scinti.core.errors import InputError
 from scinti.core.study import Floats
 
-from . import cells, workbooks
+from . import cells, units, workbooks
 from .cells import column_name
 
 if TYPE_CHECKING:
@@ -98,8 +98,12 @@ def parse_table(data: bytes, name: str, numeric: Container[str] = ()) -> "pd.Dat
         if not top:
             raise InputError("the table is empty")
         first = cells.header_row(top)
+        header, below = top[first], next((k for k in top if k > first), first)
         body = ((k, row) for k, row in chain(top.items(), rows) if k > first and row != top[first])
-        return from_rows(top[first], body, name, numeric, notes)
+        if units.is_row_of_units(top[below]) and below != first:
+            header = [units.with_unit(*pair) for pair in zip_longest(header, top[below][: len(header)], fillvalue="")]
+            body = ((k, row) for k, row in body if row != top[below])
+        return from_rows(header, body, name, numeric, notes)
 
 
 def from_rows(
@@ -132,8 +136,17 @@ def from_rows(
     return table
 
 
+def named(table: "pd.DataFrame", names: Collection[str]) -> "pd.DataFrame":
+    """With these names in place of the headings that add a unit to them. Two headings never get one name."""
+    meant = {heading: units.meant(heading, names) for heading in table.columns}
+    claims = Counter(meant.values())
+    renamed = {heading: name for heading, name in meant.items() if name != heading and claims[name] == 1}
+    return table.rename(columns=renamed) if renamed else table
+
+
 def column(table: "pd.DataFrame", heading: str) -> "pd.Series":
-    """The column with this heading, in any spelling."""
+    """The column with this heading, in any spelling, and with or without its unit."""
+    table = table if column_name(heading) in table else named(table, [column_name(heading)])
     if column_name(heading) not in table:
         known = ", ".join(table.columns[:12]) + (", …" if len(table.columns) > 12 else "")
         problem = f"{table.attrs.get('name', 'the table')} has no column {heading!r}; it has {known}"

@@ -1,15 +1,22 @@
 """All that examining one study gave, for its outputs to draw on."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from scinti.core.errors import InputError
 from scinti.core.plan import Plan
 from scinti.core.result import Analysis, Result, Roi
-from scinti.core.stack import Stack
+from scinti.core.stack import PROJECTIONS, SLICES, Stack
 from scinti.core.study import Study
+from scinti.drawing.panel import Panel, bare
 from scinti.exams import EXAMS
 from scinti.exams.exam import Exam
+from scinti.formats.assemble import frames_of
 from scinti.formats.rois import GivenMap
 
 
@@ -31,6 +38,28 @@ class Findings:
         """The first of its DICOM images, whose patient and study its own DICOM objects join."""
         used = self.source.used or self.source.items if isinstance(self.source, Plan) else []
         return next((item.stack for item in used if item.stack.format == "dicom" and item.stack.class_uid), None)
+
+    def images_as_read(self) -> list[Panel]:
+        """Each image, summed over its frames. It works for files that could not be made into a study, too."""
+        if self.study and not self.study.tomograms:
+            return [
+                bare(f"image-{k}", f"{each.tracer.capitalize()}, {each.view.label}", each.counts.sum(axis=0), each)
+                for k, each in enumerate(self.study.acquisitions)
+            ]
+        plan, panels, files = self.source if isinstance(self.source, Plan) else Plan(), [], dict[Path, Any]()
+        for k, item in enumerate(plan.items):
+            if not (item.stack.error or item.stack.curves_of):
+                with suppress(InputError):
+                    frames = frames_of(item, plan.options, files)
+                    image = (
+                        frames[0] if item.view.value == PROJECTIONS else frames.sum(axis=int(item.view.value == SLICES))
+                    )
+                    if image.ndim == 2:
+                        caption = item.stack.path.name[-24:] + f", image {item.stack.place + 1}" * bool(
+                            item.stack.place
+                        )
+                        panels.append(bare(f"image-{k}", caption, np.nan_to_num(image.astype(np.float32)).clip(0)))
+        return panels
 
     @property
     def main_region(self) -> tuple[str, Roi] | None:

@@ -69,7 +69,10 @@ def _rois(folder: Path, found: Findings, _: Prediction | None) -> dict[Path, byt
     if not (found.study and found.analysis):
         return {}
     files, images = dict[Path, bytes](), found.exam.images_of_regions(found.study)
-    for name, roi in found.analysis.rois.items():
+    for name in images.keys() & found.analysis.rois.keys():  # A view that is derived from a SPECT has no map to edit.
+        roi = found.analysis.rois[name]
+        if roi.labels.shape != images[name].counts.shape[1:]:
+            continue
         edit = given if (given := found.maps.get(name)) and given.edited else None
         paths = rois.replaceable(folder / file_name(found.result.study), name)
         # A second copy of an edit in one folder would contradict the first as soon as either is edited again.

@@ -15,7 +15,7 @@ from pydicom.valuerep import DSfloat
 
 from scinti.core.errors import InputError
 from scinti.core.plan import grouped
-from scinti.core.study import PHOTOPEAK_KEV, Acquisition, Nuclide, Study, View
+from scinti.core.study import PHOTOPEAK_KEV, Acquisition, Nuclide, Study, Tomogram, View
 from scinti.exams import exam_of
 from scinti.formats.writer import replacing
 
@@ -56,7 +56,41 @@ def write_study(study: Study, folder: Path) -> list[Path]:
         paths.append(folder / f"{name}{'' if first else suffix}.dcm")
         with replacing(paths[-1]) as draft:
             to_dataset(heads, study, series).save_as(draft, enforce_file_format=True)
+    for series, tomogram in enumerate(study.tomograms, len(files) + 1):
+        paths.append(folder / f"{tomogram.tracer}-spect.dcm")
+        with replacing(paths[-1]) as draft:
+            projections_dataset(tomogram, study, series).save_as(draft, enforce_file_format=True)
     return paths
+
+
+def projections_dataset(tomogram: Tomogram, study: Study, series: int = 1) -> Dataset:
+    """As from a camera with two opposite heads. The angles must be evenly spaced, and even in number."""
+    assert tomogram.angles_deg is not None
+    angles, each = tomogram.angles_deg.tolist(), len(tomogram.counts) // 2
+    known = {name: getattr(tomogram, name) for name in ("tracer", "pixel_mm", "began_s", "nuclide")}
+    duration_s, step = np.array([tomogram.duration_s]), (angles[1] - angles[0] + 180) % 360 - 180
+    frames = [Acquisition(counts=c, view=View.POSTERIOR, duration_s=duration_s, **known) for c in tomogram.counts]
+    dataset = to_dataset(frames, study, series)
+    rotation = _item(
+        StartAngle=angles[0],
+        AngularStep=DSfloat(abs(step), auto_format=True),
+        RotationDirection="CC" if step > 0 else "CW",
+        ScanArc=180,
+        ActualFrameDuration=dataset.ActualFrameDuration,
+        NumberOfFramesInRotation=each,
+    )
+    del dataset.ActualFrameDuration
+    dataset.ImageType[2], dataset.SeriesDescription = "TOMO", f"{dataset.SeriesDescription} SPECT"
+    dataset.FrameIncrementPointer.extend([Tag("RotationVector"), Tag("AngularViewVector")])
+    dataset.NumberOfDetectors, dataset.DetectorVector = 2, [1] * each + [2] * each
+    dataset.DetectorInformationSequence = [_head(angles[0]), _head(angles[each])]
+    dataset.NumberOfRotations, dataset.RotationVector, dataset.RotationInformationSequence = (
+        1,
+        [1] * 2 * each,
+        [rotation],
+    )
+    dataset.AngularViewVector = [*range(1, each + 1)] * 2
+    return dataset
 
 
 def to_dataset(heads: Sequence[Acquisition], study: Study, series: int = 1) -> Dataset:
@@ -66,7 +100,7 @@ def to_dataset(heads: Sequence[Acquisition], study: Study, series: int = 1) -> D
     frames, exam = len(first.counts), exam_of(study)
     description = f"{first.tracer.upper()} {exam.title}" if exam.dynamic else f"{exam.organ} {first.tracer}"
     # UIDs follow from the content, so that a seed gives the same bytes and two seeds never share a patient.
-    identity = [study.name, *(str(a.counts.sum(axis=(0, 1), dtype=float).tolist()) for a in study.acquisitions)]
+    identity = [study.name, *(str(a.counts.sum(axis=(0, 1), dtype=float).tolist()) for a in study.scans)]
     study_uid, series_uid, instance_uid = (
         uid.generate_uid(entropy_srcs=[*identity, s]) for s in ("", f"s{series}", f"i{series}")
     )
@@ -160,14 +194,19 @@ def _agent(acquisition: Acquisition) -> Dataset:
 
 
 def _detector(view: View) -> Dataset:
-    angle = math.radians(view.angle_deg)
+    head = _head(view.angle_deg)
+    head.ViewCodeSequence = _coded(_VIEWS[view])
+    return head
+
+
+def _head(angle_deg: float) -> Dataset:
+    angle = math.radians(angle_deg)
     return _item(
         CollimatorType="PARA",
         FocalDistance=None,
         ImagePositionPatient=None,
         ImageOrientationPatient=[round(-math.cos(angle), 6), round(math.sin(angle), 6), 0, 0, 0, -1],
-        StartAngle=view.angle_deg,
-        ViewCodeSequence=_coded(_VIEWS[view]),
+        StartAngle=angle_deg,
     )
 
 

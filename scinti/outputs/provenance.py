@@ -16,17 +16,20 @@ from scinti.formats.rois import GivenMap
 
 
 def of(source: Plan | Study, maps: Mapping[str, GivenMap]) -> Provenance:
+    protocol = source.options.protocol if isinstance(source, Plan) else source.protocol
+    recorded: Provenance = {"protocol": protocol.told()} if protocol else {}
     return {
         "version": __version__,
         "digest": method_digest(),
         "definitions": DEFINITIONS_VERSION,
         **(_of_plan(source) if isinstance(source, Plan) else _of_arrays(source)),
+        **recorded,
         "rois": {name: {"hash": formats.sha256(each.path), "edited": each.edited} for name, each in maps.items()},
     }
 
 
 def _of_arrays(study: Study) -> Provenance:
-    tracers = sorted({str(acquisition.tracer) for acquisition in study.acquisitions})
+    tracers = sorted({str(scan.tracer) for scan in study.scans})
     return {"camera": None, "files": [], "hashes": [], "settings": study.settings.given(), "tracers": tracers}
 
 
@@ -37,6 +40,9 @@ def _of_plan(plan: Plan) -> Provenance:
         str(Path(i.label).with_name(i.stack.data_path.name)): i.stack.data_path for i in items if i.stack.data_path
     }
     settings = told(plan.options) | plan.settings.given()
+    for name in (name for name in plan.settings.given() if plan.settings.declared()[name].is_file):
+        files[Path(str(settings[name])).name] = Path(str(settings[name]))
+        settings[name] = Path(str(settings[name])).name
     images: list[Told] = [
         {"file": item.label, "view": str(item.view.value), "tracer": str(item.tracer.value), **told(item.row)}
         for item in plan.used

@@ -9,6 +9,8 @@ from scipy import ndimage, sparse
 
 from scinti.core.study import Floats, Mask, View, from_behind
 
+from .projector import across_detector, places_in_slice
+
 FWHM_PER_SIGMA = 2.3548
 SLAB_MM = 40.0  # Depths within one slab share a blur, which changes by under 2 mm across it.
 
@@ -100,8 +102,8 @@ def ray_sums(volumes: Floats, voxels: Mask, view: View) -> Floats:
 def _rays(depth: int, columns: int, view: View, step: int) -> sparse.csr_array:
     """`[voxel of a slice, slab and column]`: each voxel falls on the two nearest columns of its slab."""
     cos, sin = _cos_and_sin(view.angle_deg)
-    forward, right = (axis.ravel() - axis.mean() for axis in np.indices((depth, columns)))
-    across = (right * cos - forward * sin) * (-1 if view.from_front else 1) + (columns - 1) / 2
+    forward, right = places_in_slice(depth, columns).astype(float)
+    across = across_detector(forward, right, view.angle_deg) * (-1 if view.from_front else 1) + (columns - 1) / 2
     slab = (forward * cos + right * sin + depth / 2 * (1 + abs(sin) / 2)).clip(0, 1.5 * depth) // step
     nearest = np.floor([across, across + 1])
     weights = (1 - np.abs(nearest - across)) * (nearest >= 0) * (nearest < columns)

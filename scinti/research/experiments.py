@@ -23,6 +23,7 @@ from scinti.run.batch import log
 from scinti.run.predictor import Predictor
 from scinti.run.results import Table
 from scinti.stats.accuracy import RESAMPLES, SIMULATED_MODEL, SIMULATED_STUDIES, SPECIFICITY, Accuracy, accuracy
+from scinti.stats.calibration import rounding_note
 
 from .cohorts import read_cohort
 from .joining import read_scores
@@ -227,6 +228,7 @@ def roc(
         resamples=resamples,
         seed=seed,
     )
+    notes += [note for name in likelihoods for note in rounding_note(name, columns[name])]
     if backwards := [name for name, area in found.areas.scores.items() if area.auc < 0.5]:
         notes.append(f"The area of {listed(backwards)} is below 0.5. If a low value means positive, use --reverse.")
     notice = SIMULATED_STUDIES if cases.simulated_studies else SIMULATED_MODEL if cases.simulated_model else None

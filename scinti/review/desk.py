@@ -24,9 +24,10 @@ from scinti.run.task import values_of, with_record
 from scinti.work import corrections, outlines, readings
 from scinti.work.entries import LIFTED
 from scinti.work.folder import edited
+from scinti.work.readers import edited_readers, readers_of
 from scinti.work.record import Record
 
-from .worklist import Worklist
+from .worklist import Worklist, disease_of
 
 KEPT_OPEN = 4  # Studies whose analysis stays in memory, for going back and forth.
 LONGEST_TEXT = 2000
@@ -60,8 +61,8 @@ class Desk:
         self._examined = lru_cache(KEPT_OPEN)(lambda name, _: examine(archive.plans[name], archive.rois))
         self._automatic = lru_cache(KEPT_OPEN)(lambda name, _: examine(_without_settings(archive.plans[name])))
 
-    def open(self, name: str) -> Opened | None:
-        """None if no study has that name any more."""
+    def open(self, name: str, reader: str = "") -> Opened | None:
+        """None if no study has that name any more. Its consult score is this reader's own."""
         archive = self.archive
         archive.refresh()
         if name in archive.plans and archive.has_changed_in_place(archive.plans[name]):
@@ -74,7 +75,8 @@ class Desk:
         automatic = found if untouched else self._automatic(name, inputs)
         found = with_record(found, task)
         self.worklist.show(plan, found.result, revision)
-        return Opened(plan, archive.records.of(plan), found, automatic, archive.predictor(found.result), revision)
+        prediction = archive.predictor_for(name, reader)(found.result)
+        return Opened(plan, archive.records.of(plan), found, automatic, prediction, revision)
 
     def require(self, name: str, revision: str) -> Opened:
         if not (opened := self.open(name)):
@@ -106,16 +108,22 @@ class Desk:
 
     def set_settings(self, opened: Opened, given: Mapping[str, str]) -> None:
         """A blank takes one back. They go into the row of one image, and out of those of the others."""
-        if unknown := given.keys() - Settings.declared().keys():
+        if unknown := given.keys() - {name for name, about in Settings.declared().items() if not about.is_file}:
             raise InputError(f"There is no setting {min(unknown)}.")
         first = (opened.plan.used or opened.items)[0]
         others = {item: dict.fromkeys(given, "") for item in opened.items if item.stack.digest != first.stack.digest}
         kept = {name: value for name, value in opened.plan.settings.given().items() if name not in given}
-        parse_hints({**opened.plan.options.settings, **kept, **{name: cell for name, cell in given.items() if cell}})
+        parse_hints(
+            {
+                **_without_settings(opened.plan).settings.given(),
+                **kept,
+                **{name: cell for name, cell in given.items() if cell},
+            }
+        )
         self._correct(opened, {**others, first: given})
 
     def set_image(self, opened: Opened, index: int, given: Mapping[str, str]) -> None:
-        if given.keys() - {"view", "tracer", "leave_out"} or index not in range(len(opened.items)):
+        if given.keys() - {"view", "tracer", "pixel_mm", "leave_out"} or index not in range(len(opened.items)):
             raise InputError("This study has no such image.")
         if "tracer" in given:
             owner = next((exam for exam in EXAMS.values() if given["tracer"] in tuple(exam.tracers)), None)
@@ -133,7 +141,30 @@ class Desk:
             raise InputError("A reading is a percentage from 0 to 100.")
         if self.has_read(opened.plan.name, _required(reader)):
             raise Outdated("You have read this study already, and that reading stands.")
-        readings.add(self.work, opened.plan, reader, percentages)
+        readers = readers_of(self.work)
+        blind = readers.is_blind(reader) and not readers.was_shown(reader, opened.plan)
+        readings.add(self.work, opened.plan, reader, percentages, blind=blind)
+
+    def hides_findings(self, plan: Plan, reader: str) -> bool:
+        """From a blind reader, until they have read the study. Only an examination that predicts a disease is read."""
+        return (
+            disease_of(plan) is not None
+            and readers_of(self.work).is_blind(reader)
+            and not self.has_read(plan.name, reader)
+        )
+
+    def note_shown(self, plan: Plan, reader: str) -> None:
+        """A later reading of this study by this reader is not blind."""
+        if reader.strip() and disease_of(plan) and not readers_of(self.work).was_shown(reader, plan):
+            with edited_readers(self.work) as readers:
+                readers.shown.setdefault(readings.heading(reader), []).append((plan.used or plan.items)[0].stack.digest)
+
+    def set_blind(self, reader: str, *, blind: bool) -> None:
+        with edited_readers(self.work) as readers:
+            if readers.all_blind and not blind:
+                raise InputError("Everyone reads blind here. Whoever started the review can change that.")
+            own = readings.heading(_required(reader))
+            readers.blind = [other for other in readers.blind if other != own] + [own] * blind
 
     def sign(self, opened: Opened, decision: str, reviewer: str, comment: str) -> None:
         result, accepting = opened.found.result, decision == Status.ACCEPTED
@@ -176,7 +207,8 @@ class Desk:
 
 
 def _without_settings(plan: Plan) -> Plan:
-    return replace(plan, settings=Settings(**plan.options.settings))
+    names = EXAMS[plan.exam].settings.declared() if plan.exam else ()
+    return replace(plan, settings=Settings(**plan.options.settings_among(names)))
 
 
 def _required(name: str) -> str:

@@ -15,13 +15,21 @@ from werkzeug.wrappers import Response as AnyResponse
 from scinti.core.errors import InputError, ScintiError
 from scinti.core.stack import MAX_SIDE_PX
 from scinti.outputs.report import Sheet, html, page
+from scinti.work import readings
+from scinti.work.entries import checksum
+from scinti.work.readers import readers_of
 
 from . import screen
 from .desk import Desk, Opened, Outdated
+from .wording import in_screen_words
+from .worklist import as_listed
 
 LOOPBACK = "127.0.0.1"
 WEB, SHARED = Path(__file__).with_name("web"), Path(html.__file__).with_name("templates")
-ASSETS = {"app.js": WEB, "viewer.js": WEB, "worklist.js": WEB, "review.css": WEB, "style.css": SHARED}
+ASSETS = {"style.css": SHARED} | {path.name: WEB for path in WEB.iterdir() if path.suffix in (".js", ".css")}
+HTTP_PORT = "80"  # A browser leaves it out of Host and Origin.
+OLD_LINK = "scinti review was started again, and this link no longer works. Open the new link that it printed."
+READ_FIRST = "Give your own reading of this study first."
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; form-action 'none'",
     "Referrer-Policy": "same-origin",  # The secret is in the path.
@@ -41,12 +49,13 @@ def create(desk: Desk, token: str) -> Flask:
     @app.before_request
     def guard() -> None:
         # Another site's page can make the browser call this address, also under a name of its own that leads here.
-        ours = [f"{name}:{request.environ['SERVER_PORT']}" for name in (LOOPBACK, "localhost")]
+        port = str(request.environ["SERVER_PORT"])
+        ours = [name + end for name in (LOOPBACK, "localhost") for end in (f":{port}", *[""] * (port == HTTP_PORT))]
         origin = request.headers.get("Origin", None if request.method == "POST" else f"http://{ours[0]}")
         if request.headers.get("Host") not in ours or origin not in [f"http://{host}" for host in ours]:
             abort(403)
         if not secrets.compare_digest(request.path.split("/")[1].encode(), token.encode()):
-            abort(403, "Open the link that `scinti review` printed.")
+            abort(make_response(jsonify(error=OLD_LINK) if "/api/" in request.path else OLD_LINK, 403))
 
     @app.after_request
     def protect(response: Response) -> Response:
@@ -57,7 +66,7 @@ def create(desk: Desk, token: str) -> Flask:
     @app.errorhandler(ScintiError)
     @app.errorhandler(OSError)
     def refuse(error: Exception) -> tuple[Response, int]:
-        return jsonify(error=str(error)), 409 if isinstance(error, Outdated) else 400
+        return jsonify(error=in_screen_words(str(error))), 409 if isinstance(error, Outdated) else 400
 
     @app.get(f"/{token}/")
     def home() -> str:
@@ -70,31 +79,43 @@ def create(desk: Desk, token: str) -> Flask:
 
     @app.get(f"/{token}/api/studies")
     def studies() -> Response:
-        worklist = desk.worklist
-        seen, logged = request.args.get("seen", 0, int), len(worklist.log)
-        return jsonify(rows=worklist.log[seen:logged], seen=logged, measured=worklist.measured, total=worklist.total)
+        worklist, readers, reader = desk.worklist, readers_of(desk.work), _reader()
+        seen, logged, blind = request.args.get("seen", 0, int), len(worklist.log), readers.is_blind(reader)
+        read = readings.studies_by_reader(desk.archive.readings)
+        own = set(read.get(readings.heading(reader), ()))
+        # All that decides how a row is shown to this page. When it changes, the page gets every row again.
+        state = checksum(token, reader, blind, "patients" in request.args, read)
+        seen *= request.args.get("state") == state
+        rows = [
+            as_listed(row, hidden=blind and row["study"] not in own, with_patient="patients" in request.args)
+            for row in worklist.log[seen:logged]
+        ]
+        progress = {"measured": worklist.measured, "total": worklist.total, "seen": logged, "state": state}
+        return jsonify(rows=rows, blind=blind, locked=readers.all_blind, **progress, read=None if seen else read)
+
+    @app.post(f"/{token}/api/blind")
+    def blind() -> Response:
+        desk.set_blind(_reader(), blind=request.get_json() is True)
+        return jsonify({})
 
     def opened(name: str) -> Opened:
-        return desk.open(name) or abort(make_response(jsonify(error="No study has this name now."), 404))
-
-    def shown(name: str) -> Response:
-        now = opened(name)
-        blind = "blind" in request.args and not desk.has_read(name, _reader())
-        return jsonify(screen.study(desk.work, now, blind=blind, film=request.method == "GET"))
+        return desk.open(name, _reader()) or abort(make_response(jsonify(error="No study has this name now."), 404))
 
     @app.get(f"/{token}/api/study")
     def study() -> Response:
         with desk.archive.lock:
-            return shown(_study())
+            return jsonify(screen.study(desk, opened(_study()), _reader(), film=True))
 
     @app.get(f"/{token}/report")
     def report() -> Response:
         with desk.archive.lock:
             now = opened(_study())
+            if desk.hides_findings(now.plan, _reader()):
+                abort(403, READ_FIRST)
+            desk.note_shown(now.plan, _reader())
             # The page carries its own policy, which allows its inline script and nothing from elsewhere.
-            return Response(
-                page(Sheet(now.found, now.prediction)), headers={"Content-Security-Policy": "frame-ancestors 'none'"}
-            )
+            headers = {"Content-Security-Policy": "frame-ancestors 'none'"}
+            return Response(page(Sheet(now.found, now.prediction), index_url="./"), headers=headers)
 
     changes: Mapping[str, Callable[[Opened, Mapping[str, Any]], None]] = {
         "region": lambda now, body: desk.set_region(now, str(body["region"]), _labels(body["labels"])),
@@ -109,12 +130,15 @@ def create(desk: Desk, token: str) -> Flask:
         body, apply = request.get_json(), changes.get(kind) or abort(404)
         with desk.archive.lock:
             try:
-                apply(before := desk.require(_study(), body["revision"]), body)
+                before = desk.require(_study(), body["revision"])
+                if kind != "reading" and desk.hides_findings(before.plan, _reader()):
+                    raise InputError(READ_FIRST)
+                apply(before, body)
             except InputError:
                 raise
             except (KeyError, TypeError, ValueError, AttributeError, binascii.Error):
                 abort(400)
-            return shown(desk.name_now(before))
+            return jsonify(screen.study(desk, opened(desk.name_now(before)), _reader(), film=kind != "sign"))
 
     return app
 

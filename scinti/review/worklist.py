@@ -1,10 +1,11 @@
 """The list of studies, kept current in the background."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from scinti.core.errors import ScintiError
+from scinti.core.input_flags import InputFlag
 from scinti.core.plan import Plan
 from scinti.core.result import Result
 from scinti.exams import EXAMS
@@ -15,7 +16,9 @@ from scinti.run.journal import Journal
 from scinti.run.options import Options
 from scinti.run.task import Say
 
-WAITING = "waiting"
+from .wording import in_screen_words
+
+WAITING, UNREAD = "waiting", "unread"
 PAUSE_S = 1.0  # Between looks at the folders.
 
 
@@ -96,12 +99,28 @@ class Worklist:
             time.sleep(PAUSE_S / 4)
 
 
+def disease_of(plan: Plan) -> str | None:
+    """What a reader gives the likelihood of."""
+    return EXAMS[plan.exam].disease if plan.exam else None
+
+
+def as_listed(row: Mapping[str, Any], *, hidden: bool, with_patient: bool) -> dict[str, Any]:
+    """A row of the log as one reader may see it. The patient's name is sent only when it is asked for."""
+    shown = {key: value for key, value in row.items() if key != "patient" or with_patient}
+    return shown | {"status": UNREAD, "causes": [], "corrected": False} if hidden and row.get("readable") else shown
+
+
 def _row(plan: Plan, result: Result | None) -> dict[str, Any]:
-    causes = [] if not result else [result.error] if result.error else [f.message for f in result.flags if f.review]
+    flags, stack = result.flags if result else (), (plan.used or plan.items)[0].stack
+    rejections = [flag.message for flag in flags if flag.code == InputFlag.REJECTED.code]
+    doubts = [result.error] if result and result.error else [flag.message for flag in flags if flag.review]
     return {
         "study": plan.name,
         "exam": EXAMS[plan.exam].title if plan.exam else "",
+        "date": str(stack.day or ""),
+        "patient": " ".join([*stack.patient.name.split("^"), stack.patient.id]).strip(),
+        "readable": disease_of(plan) is not None,
         "status": result.status if result else WAITING,
-        "causes": causes,
+        "causes": [*rejections, *map(in_screen_words, doubts)],
         "corrected": bool(result and any(roi["edited"] for roi in result.provenance.get("rois", {}).values())),
     }

@@ -22,7 +22,7 @@ from scinti.work.entries import checksum
 from scinti.work.folder import MODEL_FILE, Choices
 from scinti.work.records import Records
 
-from .choices import model_of
+from .choices import model_of, protocol_of
 from .options import Options
 from .predictor import Predictor
 from .task import Say, Task
@@ -79,6 +79,13 @@ class Archive:
             demographics=self.predictor.needs_demographics,
         )
 
+    def predictor_for(self, study: str, reader: str) -> Predictor:
+        """With this reader's own reading, and no other's."""
+        own = readings.of_reader(self.readings.get(study, {}), reader)
+        with suppress(InputError):  # `_take_in_readings` has said what is wrong with the table.
+            return self._chosen_predictor.with_readings({study: own} if own else {}, str(self.work.readings))
+        return self._chosen_predictor
+
     def edits(self, plan: Plan) -> dict[str, str | None]:
         """The checksums of the study's corrected outlines."""
         if not self.rois.homes:
@@ -109,18 +116,19 @@ class Archive:
                 self._said.add(note)
                 self._say(note)
 
-    def _stored_choices(self) -> tuple[Choices, Stamp]:
-        return self.work.choices(), stamp(self.work.folder / MODEL_FILE)
+    def _stored_choices(self) -> tuple[Choices, Stamp, Stamp]:
+        return self.work.choices(), stamp(self.work.folder / MODEL_FILE), stamp(self.work.protocol)
 
     def _start(self) -> None:
         work, options, predictor = self.work, self._options, self._given_predictor
-        choices, _ = self._choices = self._stored_choices()
+        choices, *_ = self._choices = self._stored_choices()
         if not predictor.model:
             predictor = predictor.with_model(model_of(work, choices))
         self._chosen_predictor = replace(predictor, lenient=True)
+        protocol = options.hints.protocol or protocol_of(work)
         self._surveyor = Surveyor(
             self._paths,
-            replace(options.hints, settings={**choices.settings, **options.hints.settings}),
+            replace(options.hints, settings={**choices.settings, **options.hints.settings}, protocol=protocol),
             options.manifest,
             jobs=options.jobs,
             digests=True,

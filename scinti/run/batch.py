@@ -56,12 +56,14 @@ class Batch:
         unfit = [name for name in options.for_images if not images or name in ("rois", "work")]
         if known and (unfit := [*options.folders, *unfit]):
             raise CallError(f"{option(unfit[0])} needs the images, not results or a table of them")
+        if known and options.hints.protocol:
+            say("The protocol changes nothing in results that were measured before; give the images to apply it.")
         found, tasks, archive = tasks_in(images, options, say, predictor)
         if (images or tables) and not (found.plans or known or studies):
             raise NothingFoundError([*images, *tables], found)
         rois = options.roi_folder() if studies else None
         arrays = _distinct(studies, found.plans, by_content=bool(options.folders))
-        tasks = [*(Task(source=study, rois=rois) for study in arrays), *tasks]
+        tasks = [*(Task(source=options.applied_to(study), rois=rois) for study in arrays), *tasks]
         if predictor:
             try:
                 notes = predictor.check_readers([*(r.study for r in known), *(task.source.name for task in tasks)])
@@ -172,6 +174,7 @@ class Batch:
 class NothingFoundError(InputError):
     def __init__(self, paths: Sequence[Path], found: Survey) -> None:
         reasons = list(found.skipped.values())
+        reasons.sort(key=lambda reason: ";" not in reason)  # One with a remedy comes first.
         why = f"{len(reasons)} skipped, the first as {reasons[0]}" if reasons else "there is nothing in it"
         super().__init__(f"no study was found in {', '.join(map(str, paths))}: {why}")
 
@@ -194,10 +197,12 @@ def tasks_in(
     return found, tasks, archive
 
 
-def plans_in(paths: Sequence[str | PathLike[str]], options: Options) -> list[Plan]:
+def plans_in(paths: Sequence[str | PathLike[str]], options: Options, *, name_skipped: bool = False) -> list[Plan]:
     found, _, _ = tasks_in(places := list(map(Path, paths)), options, log)
     if not found.plans:
         raise NothingFoundError(places, found)
+    for path in (path for path in found.skipped if name_skipped and path not in places):
+        log(f"skipped {path}: {found.skipped[path]}")
     return found.plans
 
 
@@ -229,7 +234,7 @@ def _distinct(studies: Sequence[Study], plans: Sequence[Plan], *, by_content: bo
     for study in studies:
         name = base = study.name
         if by_content and name == UNNAMED:
-            name = base = f"{name}-{hashlib.sha256(study.acquisitions[0].counts.data).hexdigest()[:8]}"
+            name = base = f"{name}-{hashlib.sha256(study.scans[0].counts.data).hexdigest()[:8]}"
         copy = 1
         while name.casefold() in taken:
             name = f"{base}-{(copy := copy + 1)}"

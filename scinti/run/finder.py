@@ -120,7 +120,7 @@ def finder(studies: Path | None, options: Options, groups: Sequence[Sequence[Any
                 raise InputError(f"{unfit[0]} is for image files, and cannot apply to a {type(source).__name__}")
             if isinstance(source, Result):
                 return Findings(source)
-            return examined(Task(source=source, rois=options.roi_folder()))
+            return examined(Task(source=options.applied_to(source), rois=options.roi_folder()))
         if isinstance(source, Task):
             return examined(source)
         if not isinstance(source, str | os.PathLike):

@@ -8,7 +8,10 @@ from typing import Self
 
 from scinti.core.errors import CallError, InputError
 from scinti.core.hints import NO_HINTS, Hints, given
+from scinti.core.study import Study
 from scinti.discover.hints import parse_hints
+from scinti.discover.protocol_file import read_protocol
+from scinti.exams import Settings, exam_of
 from scinti.formats.rois import RoiFolder
 from scinti.outputs.kinds import OUTPUTS
 from scinti.work.folder import Work
@@ -33,6 +36,7 @@ class Options:
         cls,
         *,
         manifest: AnyPath | None = None,
+        protocol: AnyPath | None = None,
         rois: AnyPath | None = None,
         work: AnyPath | None = None,
         demographics: bool = False,
@@ -44,7 +48,7 @@ class Options:
         told = given(others)
         folders = {out.keyword: Path(told.pop(out.keyword)) for out in OUTPUTS if out.keyword in told}
         try:
-            hints = parse_hints(told)
+            hints = replace(parse_hints(told), protocol=read_protocol(Path(protocol)) if protocol else None)
         except InputError as error:
             raise CallError(str(error)) from None
         if work and rois:
@@ -70,6 +74,13 @@ class Options:
 
     def roi_folder(self) -> RoiFolder | None:
         return RoiFolder.read(self.rois) if self.rois else None
+
+    def applied_to(self, study: Study) -> Study:
+        """A study from arrays, with the protocol. Its own settings outrank that."""
+        if not (protocol := self.hints.protocol):
+            return study
+        settings = protocol.settings_among(exam_of(study).settings.declared()) | study.settings.given()
+        return replace(study, settings=Settings(**settings), protocol=protocol)
 
     def with_settings(self, settings: Mapping[str, object]) -> Self:
         return replace(self, hints=replace(self.hints, settings=settings))

@@ -22,6 +22,7 @@ from scinti.formats import labels, tables
 from scinti.models import Model, Prediction
 from scinti.models.flags import ModelFlag
 from scinti.models.prediction import PREDICTION_KEYS, consult_key, predict
+from scinti.work.readings import BLIND
 
 from .demographics import DEMOGRAPHICS
 from .results import as_text, from_records
@@ -187,7 +188,7 @@ def _read_readers(table: "pd.DataFrame", lung: Lung) -> tuple[dict[str, dict[str
     }
     unused = {
         f"Readers' columns not used, as they are not {wanted}": table.columns.drop(
-            ["study", IMAGE, *columns.values()], errors="ignore"
+            ["study", IMAGE, *columns.values(), *(f"{BLIND}{name}" for name in columns)], errors="ignore"
         ),
         "Readers' rows that name no study": studies.index[studies == ""],
         "Readers' rows that are blank": [study for study, row in rows.items() if study and not row],

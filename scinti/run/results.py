@@ -108,7 +108,8 @@ def read_results(path: Path | str, columns: Iterable[str] = ()) -> list[Result]:
 
 def results_in(table: "pd.DataFrame", columns: Iterable[str] = ()) -> list[Result]:
     """One result a row. Its features are the columns that scinti defines, and any of `columns`."""
-    table = with_sex(table)
+    columns = list(columns)
+    table = with_sex(tables.named(table, {*FEATURES, *map(column_name, columns)}))
     extra = {name for name in columns if column_name(name) in table}
     numbers = {
         name: tables.numbers(table, name) for name in [*(c for c in table.columns if c in FEATURES), *sorted(extra)]

@@ -12,6 +12,7 @@ from .patients import Interval, Patients
 
 CASES_PER_BIN = 20  # With fewer, the observed share is mostly noise.
 MOST_BINS = 10
+COARSEST_ROUNDING = 0.01
 KNOTS = 3  # Of the smooth curve: enough for an S, few enough for a hundred cases.
 
 
@@ -34,13 +35,31 @@ class Calibration:
     intercept_ci95: Interval
 
 
+def unrounded(probabilities: Floats) -> Floats:
+    """A probability of exactly 0 or 1 has infinite log odds, and was rounded to that.
+
+    It is put half as far from 0 or 1 as the surest of the others, and at most half a per cent away.
+    """
+    doubts = np.minimum(probabilities, 1 - probabilities)
+    least = doubts[doubts > 0].min(initial=COARSEST_ROUNDING) / 2
+    within: Floats = np.clip(probabilities, least, 1 - least)
+    return within
+
+
+def rounding_note(name: str, probabilities: Floats) -> list[str]:
+    count, within = np.isin(probabilities, (0, 1)).sum(), unrounded(probabilities)
+    least_pct = 100 * min(within.min(), 1 - within.max())
+    note = f"{name} is exactly 0 or 100 % in {count} cases. Calibration takes them as {least_pct:.2g} % from that."
+    return [note] if count else []
+
+
 def calibration(labels: Mask, probabilities: Floats, patients: Patients | None = None) -> Calibration:
     count = int(np.clip(len(labels) // CASES_PER_BIN, 2, MOST_BINS))
     # Equal probabilities share a bin, or the order of the rows would decide what each bin observes.
     place = np.searchsorted(np.quantile(probabilities, np.arange(1, count) / count), probabilities)
     members = (place == k for k in np.unique(place))
-    line = regression.fit(log_odds(probabilities)[:, None], labels, patients)
-    shift = regression.fit_intercept(log_odds(probabilities), labels, patients)
+    line = regression.fit(log_odds(unrounded(probabilities))[:, None], labels, patients)
+    shift = regression.fit_intercept(log_odds(unrounded(probabilities)), labels, patients)
     return Calibration(
         brier=float(np.mean((probabilities - labels) ** 2)),
         predicted=float(probabilities.mean()),
@@ -59,7 +78,7 @@ def smooth_curve(labels: Mask, probabilities: Floats) -> tuple[Floats, Floats]:
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import SplineTransformer
 
-    given = log_odds(probabilities)[:, None]
+    given = log_odds(unrounded(probabilities))[:, None]
     along = np.linspace(given.min(), given.max(), 200)
     # The slight ridge keeps the curve finite where the classes do not overlap.
     curve = make_pipeline(SplineTransformer(n_knots=KNOTS), LogisticRegression(C=100, solver="newton-cholesky"))

@@ -52,6 +52,14 @@ class Work:
         return self.folder / "readings.csv"
 
     @property
+    def readers(self) -> Path:
+        return self.folder / "readers.json"
+
+    @property
+    def protocol(self) -> Path:
+        return self.folder / "protocol.toml"
+
+    @property
     def sign_offs(self) -> Path:
         return self.folder / "sign-offs.csv"
 
@@ -62,7 +70,8 @@ class Work:
 
     @property
     def own_files(self) -> tuple[Path, ...]:
-        return self.records, self.options, self.manifest, self.readings, self.sign_offs, self.folder / MODEL_FILE
+        tables = self.manifest, self.readings, self.sign_offs
+        return self.records, self.options, self.readers, self.protocol, *tables, self.folder / MODEL_FILE
 
     @property
     def is_node(self) -> bool:

@@ -10,6 +10,8 @@ from scinti.formats.cells import column_name
 
 from .folder import Rows, Work, edited, rows_of
 
+BLIND = "blind_"  # Before a reader's heading, for the column that says whether each reading was blind.
+
 
 def heading(reader: str) -> str:
     """A name that ends in a side would be taken for that side's column."""
@@ -28,10 +30,26 @@ def by_study(work: Work, plans: Sequence[Plan]) -> tuple[dict[str, dict[str, str
     return found, [f"{work.readings}: these rows match no study, and are not used: {listed(strays)}"] * bool(strays)
 
 
-def add(work: Work, plan: Plan, reader: str, percentages: Mapping[str, float]) -> None:
+def of_reader(cells: Mapping[str, str], reader: str) -> dict[str, str]:
+    """Those of a study's cells that are this reader's own percentages."""
+    own = {f"{side}{heading(reader)}" for side in ("", "right_", "left_")}
+    return {column: cell for column, cell in cells.items() if column in own}
+
+
+def studies_by_reader(cells: Mapping[str, Mapping[str, str]]) -> dict[str, list[str]]:
+    """The names of the studies that each reader has read, by the reader's heading."""
+    read: dict[str, list[str]] = {}
+    for study, column in ((study, column) for study, own in cells.items() for column in own):
+        if column.startswith("reader_"):
+            read.setdefault(column, []).append(study)
+    return read
+
+
+def add(work: Work, plan: Plan, reader: str, percentages: Mapping[str, float], *, blind: bool) -> None:
     """The percentages are by side, or under an empty name for the whole study."""
     # With its sign, a low percentage is not taken for a rating.
     cells = {f"{side}_{heading(reader)}".lstrip("_"): f"{pct:g}%" for side, pct in percentages.items()}
+    cells[f"{BLIND}{heading(reader)}"] = "yes" if blind else "no"
     with edited(work.readings) as rows:
         own = next((row for row, owner in zip(rows, _owners(rows, [plan]), strict=True) if owner), None)
         if own is None:

@@ -6,11 +6,11 @@ from scinti.exams.follow_up import FollowUp, Scatter
 from scinti.exams.kidney import SITE
 
 from .analysis import DmsaAnalysis, analyse
-from .features import FEATURES, THIRDS
+from .features import FEATURES, NORMAL, THIRDS
 from .flags import DmsaFlag
-from .plan import plan
+from .plan import plan, with_stray_views
 from .settings import DmsaSettings
-from .show import pictures
+from .show import plates, viewing
 from .simulate import random_case
 from .tracers import WORDS, DmsaTracer
 
@@ -26,8 +26,10 @@ EXAM: Exam[DmsaAnalysis] = Exam(
     words=WORDS,
     dynamic=False,
     plan=plan,
+    join=lambda plans, _: with_stray_views(plans),
     settings=DmsaSettings,
     features=FEATURES,
+    normal=NORMAL,
     flags=DmsaFlag,
     regions=[Region(name="kidneys", view=View.POSTERIOR)],
     analyse=analyse,
@@ -39,7 +41,8 @@ EXAM: Exam[DmsaAnalysis] = Exam(
             "Size and shape": _SIZES,
         },
         index={"function_pct": "Function", "cortical_defect_pct": "Defects", "length_mm": "Length"},
-        pictures=pictures,
+        plates=plates,
+        viewing=viewing,
     ),
     follow_up=FollowUp(
         scatter={

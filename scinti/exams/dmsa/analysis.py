@@ -9,6 +9,7 @@ from scinti.core.result import Analysis, Roi
 from scinti.core.study import Acquisition, Labels, Mask, Side, Study, View
 
 from .check import check_kidneys
+from .features import NORMAL
 from .find import find_regions
 from .measure import measure_kidneys
 from .measure.defects import Cortex
@@ -28,15 +29,15 @@ class DmsaAnalysis(Analysis):
 def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> DmsaAnalysis:
     """Outline and measure the kidneys. A label map in `rois` replaces the automatic outlines."""
     found = find_regions(study, rois or {})
-    measured = measure_kidneys(
-        found, DmsaSettings.of(study.settings).completed(study.patient, ("height_cm",), ("age_years",))
-    )
+    settings = DmsaSettings.of(study.settings).completed(study.patient, ("height_cm",), ("age_years",))
+    measured = measure_kidneys(found, settings)
     pixel_mm, labels, front = found.images[View.POSTERIOR].pixel_mm, _labels(found.kidneys), found.front
     return DmsaAnalysis(
         values=measured.values,
         flags=check_kidneys(study, found, measured, drawn_by_user=bool(rois)),
         findings=measured.findings,
-        normal={"function_pct": "45–55"},
+        normal=NORMAL,
+        in_force=settings.given(),
         rois={"kidneys": Roi(labels, found.back, pixel_mm)},
         images=found.images,
         rings=_labels({side: own.ring for side, own in measured.function.backgrounds.items()}),

@@ -1,6 +1,7 @@
 """The features of a DMSA scan. Counts are less their background."""
 
 from scinti.core.features import Feature, per_side
+from scinti.core.ranges import Range
 
 THIRDS = ("upper", "middle", "lower")
 
@@ -45,3 +46,6 @@ FEATURES = (
         "The mean length on DMSA scans of children of this height or, with no height, of this age.",
     ),
 )
+
+
+NORMAL = {"function_pct": Range(45, 55)}  # docs/protocol.md gives its source.

@@ -1,11 +1,12 @@
 """Which static images of the kidneys make a DMSA scan."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from scinti.core import words
 from scinti.core.clues import Verdict
+from scinti.core.input_flags import InputFlag
 from scinti.core.item import Item
 from scinti.core.plan import Aside, Plan, failed, grouped, no_view, other_view
 from scinti.core.study import View
@@ -60,3 +61,24 @@ def _plan(items: Sequence[Item]) -> Plan:
             chains.append((replace(last, extra=last.view.value != View.POSTERIOR),))
             aside += [Aside(item, f"repeated view; {last.label} is used") for item in rivals if item is not last]
     return Plan(chains=tuple(sorted(chains, key=lambda chain: chain[0].extra)), aside=tuple(aside))
+
+
+def with_stray_views(plans: Sequence[Plan]) -> list[Plan]:
+    """Views that were filed apart return to the one posterior view beside them, of the same patient and day."""
+
+    def place(plan: Plan) -> Hashable:
+        item = plan.items[0]
+        linked = item.stack.study_uid and not item.row.study
+        return (item.stack.patient.key, item.stack.day, item.home) if linked else id(plan)
+
+    joined = []
+    for parts in grouped(plans, place):
+        items = [item for part in parts for item in (part.used or part.items) if item.tracer.value and item.view.value]
+        views = [item.view.value for item in items]
+        broken = any(item.stack.error or item.row.leave_out for part in parts if part.error for item in part.items)
+        if len(parts) > 1 and View.POSTERIOR in views and len(set(views)) == len(views) and not broken:
+            aside = [each for part in parts for each in part.aside if each.item not in items]
+            joined.append(_plan(items).plus(aside=aside, flags=[InputFlag.STUDIES_JOINED()]))
+        else:
+            joined += parts
+    return joined

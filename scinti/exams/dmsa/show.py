@@ -1,52 +1,70 @@
-"""The figures of a DMSA scan."""
-
-from __future__ import annotations
-
-from functools import partial
-from typing import TYPE_CHECKING
+"""What the page and the review screen show of a DMSA scan."""
 
 import numpy as np
 
 from scinti.core.result import Roi
 from scinti.core.study import FACING, View, from_behind
 from scinti.drawing import style
-from scinti.drawing.picture import Picture
+from scinti.drawing.panel import Overlay, Panel, Place, Viewing, outline, plate_of, sided_outlines, sides_of
+from scinti.drawing.plate import Plate, Stroke
 
 from .analysis import DmsaAnalysis
 
-if TYPE_CHECKING:
-    from matplotlib.figure import FigureBase
-
 MARGIN = 0.3  # Room for liver and spleen, which tell the sides.
+KIDNEY_LEVEL = 0.4  # In a view with no outlines, the kidneys are what has this share of the highest counts.
+KEY = {"Cortical defect": Stroke([], style.ALERT), "Background": Stroke([], style.NEUTRAL, 0.7, ":")}
+FRONT_AND_BACK = "Front and back"
 
 
-def pictures(analysis: DmsaAnalysis) -> list[Picture]:
-    outlined = {View.POSTERIOR: analysis.rois["kidneys"]} | (
-        {View.ANTERIOR: analysis.anterior} if analysis.anterior else {}
+def plates(analysis: DmsaAnalysis) -> list[Plate]:
+    facing, turned = ([_panel(analysis, v) for v in _views(analysis) if (v in FACING) is k] for k in (True, False))
+    found = [plate_of("The kidneys with their outlines", facing, len(facing), KEY)]
+    # Defects are read on the other views too, so they are as large as these.
+    return found + [plate_of("The other views", turned, 2, on_second_sheet=len(turned) > 2)] * bool(turned)
+
+
+def viewing(analysis: DmsaAnalysis) -> Viewing:
+    panels = {view: _panel(analysis, view) for view in _views(analysis)}
+    names = [panel.name for panel in panels.values()]
+    pages = {FRONT_AND_BACK: [[panel.name for view, panel in panels.items() if view in FACING]]}
+    pages |= {"All views": [names[::2], names[1::2]]} if panels.keys() - FACING else {}
+    places = [
+        Place(
+            key=f"{side}-{k}", words=f"{side.name.title()} kidney, {each.place}", is_finding=True, page=FRONT_AND_BACK
+        )
+        for side, own in analysis.cortices.items()
+        for k, each in enumerate(own.defects)
+    ]
+    pages |= {panel.caption: [[panel.name]] for panel in panels.values()}
+    return Viewing(panels=list(panels.values()), pages=pages, places=places, key=KEY)
+
+
+def _views(analysis: DmsaAnalysis) -> list[View]:
+    return sorted(analysis.images, key=lambda view: (view not in FACING, view.angle_deg % 90 == 0, view.from_front))
+
+
+def _panel(analysis: DmsaAnalysis, view: View) -> Panel:
+    source, posterior = analysis.images[view], view is View.POSTERIOR
+    counted = analysis.rois["kidneys"] if posterior else analysis.anterior if view is View.ANTERIOR else None
+    roi = counted or Roi(np.zeros(source.counts.shape[1:], np.uint8), source.counts.sum(axis=0), source.pixel_mm)
+    kidneys = roi.labels > 0 if counted else roi.image > KIDNEY_LEVEL * np.percentile(roi.image, 99.8)
+    overlays = sided_outlines("kidneys" if posterior else "outlines", roi.labels)
+    overlays += sided_outlines("background", analysis.rings, ":", 0.7) if posterior else []
+    for side, own in analysis.cortices.items() if counted else ():
+        for k, defect in enumerate(own.defects):
+            paths = outline(from_behind(defect.mask, view))
+            overlays += [Overlay("defects", paths, style.ALERT)]
+            overlays += [Overlay(f"{side}-{k}", paths, style.CHOSEN, width=1.8, on_request=True)]
+    return Panel(
+        name="kidneys" if posterior else view,
+        caption=f"{view.label[0].upper()}{view.label[1:]}, DMSA",
+        image=roi.image,
+        top=style.top_of(roi.image, kidneys),
+        box=style.box_around(kidneys, roi.pixel_mm, MARGIN),
+        pixel_mm=roi.pixel_mm,
+        sides=sides_of(view),
+        overlays=overlays,
+        note=f"{source.counts.sum(dtype=float):,.0f} counts",
+        source=source,
+        region="kidneys" if posterior else None,
     )
-    found = [Picture("The kidneys with their outlines", 3.5, partial(_draw, outlined, analysis))]
-    turned = {
-        view: Roi(np.zeros(image.counts.shape[1:], np.uint8), image.counts.sum(axis=0), image.pixel_mm)
-        for view, image in analysis.images.items()
-        if view not in FACING
-    }
-    for first in range(0, len(turned), 2):  # Defects are read on these too, so they are as large as the others.
-        pair = dict(list(turned.items())[first : first + 2])
-        found.append(Picture("The other views", 3.3, partial(_draw, pair, analysis)))
-    return found
-
-
-def _draw(views: dict[View, Roi], analysis: DmsaAnalysis, figure: FigureBase) -> None:
-    for ax, (view, roi) in zip(figure.subplots(1, len(views), squeeze=False)[0], views.items(), strict=True):
-        kidneys = roi.labels > 0 if view in FACING else roi.image > 0.4 * np.percentile(roi.image, 99.8)
-        box = style.box_around(kidneys, roi.pixel_mm, MARGIN)
-        style.show(ax, roi.image, box, style.top_of(roi.image, kidneys), roi.pixel_mm)
-        style.trace_sides(ax, roi.labels)
-        ax.set_title(view.label[0].upper() + view.label[1:])
-        ax.set_xlabel(f"{analysis.images[view].counts.sum(dtype=float):,.0f} counts", color=style.NEUTRAL)
-        if view in FACING:
-            style.mark_sides(ax, view)
-        if view is View.POSTERIOR:
-            style.trace_sides(ax, analysis.rings, ":", 0.7)
-        for defect in (each for own in analysis.cortices.values() for each in own.defects) if view in FACING else ():
-            style.trace(ax, from_behind(defect.mask, view), style.ALERT)

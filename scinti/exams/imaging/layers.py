@@ -8,18 +8,17 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 
-def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)
-    )
+def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, axes: int = 2) -> nn.Sequential:
+    kind, norm = (nn.Conv2d, nn.BatchNorm2d) if axes == 2 else (nn.Conv3d, nn.BatchNorm3d)
+    return nn.Sequential(kind(inputs, outputs, kernel, stride, 1, bias=False), norm(outputs), nn.ReLU(inplace=True))
 
 
 class Residual(nn.Module):
     """Two convolutions, whose result is added to their input."""
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, axes: int = 2) -> None:
         super().__init__()
-        self.change = nn.Sequential(convolution(channels, channels), convolution(channels, channels))
+        self.change = nn.Sequential(*(convolution(channels, channels, axes=axes) for _ in range(2)))
 
     def forward(self, features: Tensor) -> Tensor:
         changed: Tensor = features + self.change(features)

@@ -10,7 +10,7 @@ from scinti.exams.renogram.show.tables import DISPLAY, rests_on
 from . import look_at_images
 from .analysis import RenalAnalysis, analyse
 from .curve_table import CURVE_TABLE
-from .features import FEATURES
+from .features import FEATURES, NORMAL_MAG3
 from .flags import RenalFlag
 from .follow_up import FOLLOW_UP
 from .plan import join_series
@@ -32,6 +32,7 @@ EXAM: Exam[RenalAnalysis] = Exam(
     join=look_at_images.join,
     settings=RenalSettings,
     features=FEATURES,
+    normal=NORMAL_MAG3,
     flags=RenalFlag,
     regions=[
         Region(name=name, view=View.POSTERIOR, is_organ=name == "kidneys", sided=name in SIDED)
@@ -43,6 +44,7 @@ EXAM: Exam[RenalAnalysis] = Exam(
     display=DISPLAY,
     follow_up=FOLLOW_UP,
     simulate=random_case,
+    disease="renal artery stenosis",
     recipes=[RECIPE],
     bundle=BUNDLE,
 )

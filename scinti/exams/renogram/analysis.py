@@ -13,14 +13,14 @@ from scinti.exams.renogram.find.clock import Window
 from scinti.exams.renogram.find.inner_regions import BLOOD_S, UPPER_MOIETY
 from scinti.exams.renogram.find.label_maps import to_labels
 from scinti.exams.renogram.find.series import Series
-from scinti.exams.renogram.measure import measure_curves
+from scinti.exams.renogram.measure import Measured, measure_curves
 from scinti.exams.renogram.measure.curves import Curves
 from scinti.exams.renogram.measure.drainage import findings
 from scinti.exams.renogram.measure.sample_curves import sample_curves, settings_for
 
 from .features import NORMAL, NORMAL_MAG3
 from .find import Found
-from .settings import RenalSettings
+from .settings import BackgroundRegion, FunctionMethod, RenalSettings
 from .tracers import RenalTracer
 
 
@@ -59,7 +59,9 @@ def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> RenalAnal
     curves = sample_curves(found, study)
     settings, events = settings_for(found, study, curves), tuple(event.name for event in study.events)
     analysis = _from_curves(curves, settings, RenalTracer(found.posterior.tracer), events, flags)
-    return replace(analysis, rois=_rois(found, analysis.values), _series=found.scene.whole)
+    background = "as drawn" if "background" in (rois or {}) else analysis.in_force["background_region"]
+    method = f"{analysis.method} The background is {background}."
+    return replace(analysis, rois=_rois(found, analysis.values), method=method, _series=found.scene.whole)
 
 
 def analyse_curves(
@@ -88,7 +90,27 @@ def _from_curves(
         events=events,
         findings=tuple(findings(measured.values)),
         normal=NORMAL_MAG3 if tracer is RenalTracer.MAG3 else NORMAL,
+        in_force=_in_force(measured, settings),
+        method=_method(measured),
     )
+
+
+def _in_force(measured: Measured, settings: RenalSettings) -> dict[str, float | str]:
+    start_s, end_s = measured.uptake_window_s
+    found = {"time_zero_s": measured.time_zero_s, "uptake_from_s": start_s, "uptake_to_s": end_s}
+    pat_min = {name: v for name in ("right_pat_min", "left_pat_min") if isinstance(v := measured.values[name], float)}
+    choices = {"function_method": measured.uptake.method, "background_region": BackgroundRegion.PERIRENAL}
+    return {**found, **pat_min, **choices, **settings.given()}
+
+
+def _method(measured: Measured) -> str:
+    start_s, end_s = measured.uptake_window_s
+    ways = {
+        FunctionMethod.INTEGRAL: f"the integral from {start_s:.0f} to {end_s:.0f} s",
+        FunctionMethod.PATLAK: f"the Rutland-Patlak slope up to {end_s:.0f} s",
+    }
+    way = ways.get(measured.uptake.method) or f"the mean of {' and '.join(ways.values())}"
+    return f"Relative function is by {way} after time zero."
 
 
 def _rois(found: Found, values: Mapping[str, Value]) -> dict[str, Roi]:

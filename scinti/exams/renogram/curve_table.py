@@ -84,4 +84,6 @@ def encoded(analysis: RenalAnalysis, flags: Sequence[Flag]) -> bytes:
     return file.getvalue().encode()
 
 
-CURVE_TABLE = CurveTable(recognises=recognises, analyse=analyse, encoded=encoded)
+CURVE_TABLE = CurveTable(
+    recognises=recognises, analyse=analyse, columns=lambda found: found.curves.to_columns(), encoded=encoded
+)

@@ -1,6 +1,7 @@
 """Renogram features. Times count from time zero, and curves are corrected for background and decay."""
 
 from scinti.core.features import Code, Feature, per_side
+from scinti.core.ranges import Range
 
 MINUTE_S = 60.0
 STUDY_S = 1200.0  # The standard features describe the first 20 minutes.
@@ -154,5 +155,11 @@ FEATURES: tuple[Feature, ...] = (
 )
 
 # Usual ranges. docs/renal.md gives their sources.
-NORMAL = {"function_pct": "45–55", "tmax_min": "≤ 5", "cortex_tmax_min": "≤ 5"}
-NORMAL_MAG3 = NORMAL | {"min20_max": "≤ 0.3", "cortex_min20_max": "≤ 0.3", "nora": "≤ 0.70", "post_void_nora": "≤ 0.10"}
+# docs/protocol.md gives their sources.
+NORMAL = {"function_pct": Range(45, 55), "tmax_min": Range(high=5), "cortex_tmax_min": Range(high=5)}
+NORMAL_MAG3 = NORMAL | {
+    "min20_max": Range(high=0.3),
+    "cortex_min20_max": Range(high=0.3),
+    "nora": Range(high=0.7),
+    "post_void_nora": Range(high=0.1),
+}

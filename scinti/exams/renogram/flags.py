@@ -4,6 +4,12 @@ from scinti.core.flags import NOTE, REVIEW, FlagTable
 
 
 class RenalFlag(FlagTable):
+    PART_UNTIMED = (
+        REVIEW,
+        "A later series or image lies beside a renogram, but its clock is blank, so the two cannot be joined.",
+        "{file} seems to be a later part of the renogram, but no clock says when it began. Export the study with its "
+        "times, which may be shifted but not blanked.",
+    )
     VIEW_ASSUMED = NOTE, "The view is not recorded; heart and liver show it to be posterior."
     SIDES_DOUBTFUL = (
         REVIEW,

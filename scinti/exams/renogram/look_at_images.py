@@ -3,7 +3,7 @@
 Only the pixels can tell. A series that continues a renogram starts with the tracer there.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
@@ -11,7 +11,17 @@ from scinti.core.input_flags import InputFlag
 from scinti.core.plan import Plan, grouped
 from scinti.core.study import Study
 from scinti.exams.exam import Look
-from scinti.exams.renogram.plan.join_series import continued, in_time, may_continue, place_of, plan_run, runs_into
+from scinti.exams.renogram.plan.join_series import (
+    NO_CLOCK,
+    continued,
+    in_time,
+    may_continue,
+    place_of,
+    plan_run,
+    runs_into,
+)
+
+from .flags import RenalFlag
 
 SOFT_TISSUE_QUANTILE = 0.9  # Brighter pixels are left out, or a filling bladder would pass for a new dose.
 FULL_START = 0.85  # With no new dose, the soft tissue starts with at least this share of its highest count rate.
@@ -46,7 +56,22 @@ def join(found: Sequence[Plan], look: Look) -> list[Plan]:
                 joined[-1] = continued(last, plan).having_seen(CONTINUED).plus(flags=flags)
             else:
                 joined.append(plan)
-    return joined
+    return [plan for together in grouped(joined, _whose) for plan in _doubted_if_untimed(together, look)]
+
+
+def _whose(plan: Plan) -> Hashable:
+    first = plan.items[0]
+    return id(plan) if plan.error or first.stack.curves_of else (first.stack.patient.key, first.stack.day, first.home)
+
+
+def _doubted_if_untimed(plans: Sequence[Plan], look: Look) -> list[Plan]:
+    """With its clock blanked, a later part cannot be placed. Neither it nor its renogram is then the whole study."""
+    starts = [plan.used[0].stack.began for plan in plans if plan.used]
+    untimed = len(starts) > 1 and (None in starts or len(set(starts)) < len(starts))
+    later = [plan.used[0] for plan in plans if untimed and look(_starts_full, plan.chains[0])]
+    for plan, start in zip(plans, starts, strict=False):
+        later += [a.item for a in plan.aside if NO_CLOCK in a.reason and a.item.stack.began in (None, start)]
+    return [plan.plus(flags=[RenalFlag.PART_UNTIMED(file=item.label) for item in later[:1]]) for plan in plans]
 
 
 def _continues(plan: Plan, later: Plan, look: Look) -> bool:

@@ -1,9 +1,10 @@
 """What a renogram cannot tell."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from scinti.core.errors import InputError
-from scinti.core.settings import ExamSettings, setting
+from scinti.core.settings import ExamSettings, choice, setting
 from scinti.core.text import yes
 from scinti.exams.kidney.build import age_setting, height_setting
 
@@ -16,26 +17,58 @@ _UPTAKE = "The {} of the window for relative function, in seconds after time zer
 _PAT = "A physician's pelvic appearance time for the {} kidney, in minutes. It replaces scinti's."
 
 
+class FunctionMethod(StrEnum):
+    INTEGRAL = "integral"
+    PATLAK = "rutland-patlak"
+    MEAN = "mean"
+
+
+class BackgroundRegion(StrEnum):
+    PERIRENAL = "perirenal"  # A ring around the kidney, open towards the ureter.
+    LATERAL = "lateral"  # The part of that ring on the kidney's outer side,
+    SUBRENAL = "subrenal"  # and the part below its lower pole.
+
+
 @dataclass(frozen=True, kw_only=True)
 class RenalSettings(ExamSettings):
     furosemide_min: float | None = setting(
-        "When furosemide was given, in minutes after the tracer.", limits=(-60, 120), personal=False
-    )
-    time_zero_s: float | None = setting(
-        "Time zero, in seconds after the first frame starts. Default: the heart curve's peak.",
-        limits=(-120, 600),
+        "Furosemide at",
+        "min",
+        "When furosemide was given, in minutes after the tracer.",
+        limits=(-60, 120),
+        example=20,
         personal=False,
     )
-    uptake_from_s: float | None = setting(_UPTAKE.format("start", 60), limits=(20, 240), personal=False)
-    uptake_to_s: float | None = setting(_UPTAKE.format("end", 120), limits=(50, 300), personal=False)
-    depth_correction: bool = setting("Correct relative function for the kidneys' depth.", parse=yes, personal=False)
+    time_zero_s: float | None = setting(
+        "Time zero",
+        "s",
+        "Time zero, in seconds after the first frame starts. Default: the heart curve's peak.",
+        limits=(-120, 600),
+        example=10,
+        personal=False,
+    )
+    uptake_from_s: float | None = setting(
+        "Uptake from", "s", _UPTAKE.format("start", 60), limits=(20, 240), example=60, personal=False
+    )
+    uptake_to_s: float | None = setting(
+        "Uptake to", "s", _UPTAKE.format("end", 120), limits=(50, 300), example=120, personal=False
+    )
+    function_method: str | None = choice(
+        "Method", "The method for relative function", "function_method", FunctionMethod
+    )
+    background_region: str | None = choice(
+        "Background", "Where each kidney's background is read", "background_region", BackgroundRegion
+    )
+    depth_correction: bool = setting(
+        "Correct for depth", "", "Correct relative function for the kidneys' depth.", parse=yes, personal=False
+    )
     height_cm: float | None = height_setting(needs=_DEPTH)
     weight_kg: float | None = setting(
-        f"The patient's weight, {_FOR_DEPTH}", limits=(1, 400), needs=_DEPTH, lasting=True
+        "Weight", "kg", f"The patient's weight, {_FOR_DEPTH}", limits=(1, 400), needs=_DEPTH, lasting=True
     )
     age_years: float | None = age_setting(needs=_DEPTH)
-    right_pat_min: float | None = setting(_PAT.format("right"), limits=(1, 120), option=False)
-    left_pat_min: float | None = setting(_PAT.format("left"), limits=(1, 120), option=False)
+    right_pat_min: float | None = setting("Right PAT", "min", _PAT.format("right"), limits=(1, 120), option=False)
+    left_pat_min: float | None = setting("Left PAT", "min", _PAT.format("left"), limits=(1, 120), option=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()

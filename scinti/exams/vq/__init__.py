@@ -8,12 +8,13 @@ from scinti.exams.vq.show.tables import DISPLAY, rests_on
 
 from . import look_at_images
 from .analysis import LungAnalysis, analyse
-from .features import FEATURES
+from .features import FEATURES, NORMAL
 from .flags import LungFlag
 from .follow_up import FOLLOW_UP
 from .plan import roles
 from .settings import LungSettings
 from .simulate.chest import random_case
+from .simulate.spect import random_spect
 from .tracers import WORDS, LungTracer
 
 EXAM: Exam[LungAnalysis] = Exam(
@@ -25,12 +26,14 @@ EXAM: Exam[LungAnalysis] = Exam(
     tracers=LungTracer,
     words=WORDS,
     dynamic=False,
+    takes_spect=True,
     plan=roles.plan,
     settle=look_at_images.settle,
     join=look_at_images.join,
     is_whole=roles.is_whole,
     settings=LungSettings,
     features=FEATURES,
+    normal=NORMAL,
     flags=LungFlag,
     regions=[Region(name=f"{tracer}-{view}", view=view, tracer=tracer) for tracer, view in EVERY_ROLE],
     analyse=analyse,
@@ -39,6 +42,8 @@ EXAM: Exam[LungAnalysis] = Exam(
     display=DISPLAY,
     follow_up=FOLLOW_UP,
     simulate=random_case,
+    simulate_spect=random_spect,
+    disease="acute pulmonary embolism",
     recipes=RECIPES,
     bundle=BUNDLE,
 )

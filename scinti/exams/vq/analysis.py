@@ -10,15 +10,18 @@ from scinti.core.result import Analysis, Roi
 from scinti.core.study import Labels, Side, Study, View, from_behind
 
 from .check import check_lungs, require_lungs
+from .features import NORMAL
 from .find import Found, find_lungs
 from .find.outlines.other_views import OnDemand
 from .find.outlines.outlined_lungs import Lungs, Outlined
+from .find.spect import Spect
 from .find.still_images import ROLES, Role
 from .find.view_stack import ViewStack
 from .measure import measure_lungs
 from .measure.defect_areas import ViewDefects
 from .measure.quotient import Quotient
 from .measure.segments import Defects
+from .measure.volumes import VolumeDefects
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,6 +39,8 @@ class LungAnalysis(Analysis):
     view_stack: ViewStack  # Where the chest lies on every image. The next two are on its grid.
     views: Mapping[View, ViewDefects]
     quotients: Mapping[View, Quotient]  # Of each view that has both tracers.
+    spect: Spect | None
+    volume: VolumeDefects | None  # If the SPECT gave the estimate.
 
 
 def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> LungAnalysis:
@@ -53,6 +58,9 @@ def analyse(study: Study, rois: Mapping[str, Labels] | None = None) -> LungAnaly
         view_stack=found.view_stack,
         views=measured.views,
         quotients=measured.quotients,
+        spect=found.spect,
+        volume=measured.volume,
+        normal=NORMAL,
     )
 
 

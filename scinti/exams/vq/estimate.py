@@ -31,11 +31,13 @@ CHEST_HEADS = {
     "normal": 1,  # The chance that perfusion has no defect.
     "flow_error": 5,  # The logarithm of the mean error in each lobe's share of perfusion,
     "air_error": 5,  # and of ventilation.
-    "mislabelled": 1,  # The chance that obliques or laterals are not the views that they are called.
+    # The chance that obliques or laterals are not the views that they are called. For a SPECT, the chance that the
+    # volume is upside down or lies on its side.
+    "mislabelled": 1,
     "mirrored": 1,  # The chance that the heart is on the right.
     "back_to_front": 1,  # The chance that the views from the front and from behind are exchanged.
 }
-# For each view, as a share in each cell.
+# For each view, or for a SPECT's volume, as a share in each cell.
 MAPS = (
     "mismatch",  # Of the counts that perfusion would have without emboli, the share that they have taken.
     "perfusion_defect",  # Of healthy perfusion's counts, the share that is lost for any cause.

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from scinti.core.features import Code, Feature, per_side
+from scinti.core.ranges import Range
 
 from .anatomy import Lobe, Segment
 
@@ -317,6 +318,8 @@ FEATURES: tuple[Feature, ...] = (
     ),
     *(feature for test in ("FEV1", "DLCO") for feature in _predicted(test)),
 )
+# docs/protocol.md gives their sources.
+NORMAL = {"right_share_pct": Range(48, 57), "left_share_pct": Range(43, 52), "shunt_pct": Range(high=10)}
 # The features that compare ventilation with perfusion.
 NEEDS_BOTH = frozenset(
     feature.name

@@ -63,7 +63,24 @@ class LungFlag(FlagTable):
     LEFTOVER_SUBTRACTED = (
         "if over half of the counts",
         "Tc-99m from the first scan was subtracted from the second, by the recorded times and durations.",
-        "The earlier scan's tracer, up to {pct:.0f} % of the counts, was subtracted from {tracer} (views: {views}).",
+        "The earlier scan's tracer, up to {pct:.0f} % of the counts, was subtracted from {tracer}.",
+    )
+    LEFTOVER_ASSUMED = (
+        NOTE,
+        "Slices do not keep their counts, so the usual share of Tc-99m from the first scan was subtracted.",
+        "The slices do not tell how much of the earlier tracer is left, so up to {pct:.0f} % was taken from {tracer}.",
+    )
+    SPECT_USED = NOTE, "Says which SPECT files were used, and whether the planar views are derived.", "{finding}"
+    MOVED_IN_SPECT = (
+        REVIEW,
+        "The lungs jump by over 8 mm, up or down, from one projection to the next.",
+        "The patient moved by {mm:.0f} mm during the {tracer} SPECT, which can imitate a defect.",
+    )
+    LOBES_FROM_CT = NOTE, "The shares of lobes and lungs are sums of the counts in the CT's lobes."
+    LOBES_UNUSED = (
+        REVIEW,
+        "The CT's lobes cannot be placed on the lungs, so the lobes' shares are estimates.",
+        "The CT's lobes are not used: {why}.",
     )
     NO_EQUILIBRIUM = (
         REVIEW,

@@ -2,13 +2,18 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
 
 from scinti.core.errors import InputError
 from scinti.core.settings import ExamSettings, setting
-from scinti.core.study import Side
+from scinti.core.study import Floats, Side
+from scinti.core.text import number
 
 from .anatomy import Lobe
 
+MOST_HOT_SPOTS = 20
 _PARTS = {
     **{str(side): rf"{side}(?:[ _-]lung)?|{str(side)[0]}l" for side in Side},
     **{str(lobe): rf"{lobe.replace('-', '[ _-]')}(?:[ _-]lobe)?|{lobe.initials}" for lobe in Lobe},
@@ -27,6 +32,17 @@ def _resection(text: str) -> str:
     return ",".join(named)
 
 
+def places_mm(text: str | None) -> list[Floats]:
+    return [np.array(place.split(","), float) for place in text.split(";")] if text else []
+
+
+def _places(text: str, most: int = MOST_HOT_SPOTS) -> str:
+    places = [[number(part) for part in re.split(r"[\s,]+", place.strip())] for place in text.strip("; ").split(";")]
+    if len(places) > most or any(len(place) != 3 or not np.isfinite(place).all() for place in places):
+        raise InputError(f"{text!r} must be up to {most} × three numbers: mm down, forward and to the patient's right")
+    return ";".join(",".join(f"{mm:z.0f}" for mm in place) for place in places)
+
+
 def _lobes(parts: list[str]) -> list[Lobe]:
     return [lobe for lobe in Lobe if lobe in parts or str(lobe.side) in parts]
 
@@ -34,19 +50,44 @@ def _lobes(parts: list[str]) -> list[Lobe]:
 @dataclass(frozen=True, kw_only=True)
 class LungSettings(ExamSettings):
     fev1: float | None = setting(
-        "Pre-operative FEV1, in litres or % of predicted.", limits=(0.1, 200), needs=("resect",)
+        "FEV1", "l or %", "Pre-operative FEV1, in litres or % of predicted.", limits=(0.1, 200), needs=("resect",)
     )
     dlco: float | None = setting(
-        "Pre-operative DLCO, in any unit or % of predicted.", limits=(0.1, 200), needs=("resect",)
+        "DLCO", "", "Pre-operative DLCO, in any unit or % of predicted.", limits=(0.1, 200), needs=("resect",)
     )
     resect: str | None = setting(
+        "To remove",
+        "",
         "What is to be removed: right or left, or lobes, as in right-upper or RUL,RML.",
         parse=_resection,
         choices=tuple(_PARTS),
         needs=("fev1", "dlco"),
     )
+    lobes: str | None = setting(
+        "Lobes from CT",
+        "",
+        "For SPECT slices: a NIfTI label map of the lobes, such as TotalSegmentator's.",
+        parse=str,
+        is_file=True,
+        for_spect=True,
+    )
+    hot_spots_mm: str | None = setting(
+        "Excluded hot spots",
+        "mm",
+        "For SPECT: places to exclude, each as down,forward,right in mm, with semicolons between them.",
+        parse=_places,
+        option=False,
+        for_spect=True,
+    )
+    ventilation_shift_mm: str | None = setting(
+        "Ventilation moved by",
+        "mm",
+        "For SPECT: how far to move ventilation after its registration, as down,forward,right in mm.",
+        parse=partial(_places, most=1),
+        option=False,
+        for_spect=True,
+    )
 
     @property
-    def lobes(self) -> list[Lobe]:
-        """That are to be removed."""
+    def removed(self) -> list[Lobe]:
         return _lobes((self.resect or "").split(","))

@@ -17,6 +17,7 @@ from scinti.core.stack import NotAnImage, Phase, Stack, check_size, name_clues
 from scinti.core.study import GASES, SWEEP_ASPECT
 
 from . import clues as dicom_clues
+from . import tomography
 from .header import AGAIN, number, open_dataset, text, values
 from .pixels import shape_of
 
@@ -24,6 +25,8 @@ PRODUCER = "scinti"  # The manufacturer of the result screens that we write.
 TALLEST_M = 3.0  # A greater Patient's Size was typed in centimetres.
 DAY_S = 86_400
 NO_DATE = "19000101"  # What anonymisers write for a date, and what stands in for none.
+ONLY_SCATTER = "a scatter window, off the tracer's photopeak; export the photopeak image"
+_PICTURE = r"screen[ _]?(?:save|shot|cap|dump)|save[ _]?screen|snapshot|secondary[ _]capture"
 _LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless)
 _VECTORS = ("EnergyWindowVector", "DetectorVector", "PhaseVector", "TimeSliceVector")
 
@@ -59,9 +62,7 @@ def _require_nuclear_medicine(dataset: Dataset) -> None:
 
 
 def _refusal(dataset: Dataset) -> str | None:
-    kind, planar = text(dataset, "ImageType").upper(), "scinti needs the planar static or dynamic images"
-    if "TOMO" in kind or values(dataset, "SliceVector") or values(dataset, "AngularViewVector"):
-        return f"a SPECT study, not planar; {planar}"
+    kind, planar = text(dataset, "ImageType").upper(), "scinti needs the camera's own static, dynamic or SPECT images"
     if "GATED" in kind or values(dataset, "TimeSlotVector"):
         return f"a gated study; {planar}"
     if "TRANSMISSION" in kind:
@@ -71,7 +72,13 @@ def _refusal(dataset: Dataset) -> str | None:
         captured and "COLOR" in text(dataset, "PhotometricInterpretation")
     ):
         return f"a colour screenshot, not counts; {planar}"
-    if "SCREEN" in kind or (captured and number(dataset, "BitsAllocated") == 8 and "EMISSION" not in kind):
+    called_so = re.search(_PICTURE, f"{kind} {text(dataset, 'SeriesDescription')}", re.IGNORECASE)
+    if (
+        "SCREEN" in kind
+        or called_so
+        or text(dataset, "BurnedInAnnotation") == "YES"
+        or (captured and "EMISSION" not in kind)
+    ):
         return f"a screenshot, not counts; {planar}"
     return None
 
@@ -190,6 +197,8 @@ def _stacks(dataset: Dataset, stack: Stack) -> list[Stack]:
     count = shape_of(dataset)[0]
     if dataset.file_meta.get("TransferSyntaxUID") == uid.JPEGExtended12Bit and number(dataset, "BitsStored") != 8:
         raise InputError("its compression, lossy 12-bit JPEG Extended, cannot be decoded; export it uncompressed")
+    if kind := tomography.kind_of(dataset):
+        return _tomographic(dataset, stack, kind, _vector(dataset, "EnergyWindowVector", count))
     windows, heads, phases, slices = (_vector(dataset, keyword, count) for keyword in _VECTORS)
     dynamic = "DYNAMIC" in text(dataset, "ImageType") or bool(values(dataset, "PhaseInformationSequence"))
     dynamic = dynamic or (count > 2 and not values(dataset, "DetectorVector"))
@@ -225,7 +234,29 @@ def _stacks(dataset: Dataset, stack: Stack) -> list[Stack]:
                 layout_assumed=_feet_up(dataset, head),
             )
             found.append(stack)
-    return found or [replace(stack, refusal="a scatter window, off the tracer's photopeak; export the photopeak image")]
+    return found or [replace(stack, refusal=ONLY_SCATTER)]
+
+
+def _tomographic(dataset: Dataset, stack: Stack, kind: str, windows: list[int]) -> list[Stack]:
+    nuclides = {window: n for window, n in dicom_clues.window_nuclides(dataset).items() if window in windows}
+    beside_gas, found = any(nuclide in GASES for nuclide in nuclides.values()), []
+    for window, nuclide in nuclides.items():
+        frames, geometry = tomography.geometry(dataset, kind, [k for k, own in enumerate(windows) if own == window])
+        tracers = dicom_clues.tracer_clues(dataset, nuclide, beside_gas)
+        found.append(
+            replace(
+                stack,
+                frames=tuple(frames),
+                tomography=geometry,
+                whole_body=False,
+                pixel_mm=_pixel_mm(dataset),
+                nuclide=nuclide,
+                off_peak=dicom_clues.is_off_peak(dataset, window),
+                scatter_windows=len(set(windows) - set(nuclides)),
+                tracer_clues=(*(clue for clue in tracers if clue.text.strip()), *name_clues(stack.path)),
+            )
+        )
+    return found or [replace(stack, refusal=ONLY_SCATTER)]
 
 
 def _vector(dataset: Dataset, keyword: str, count: int) -> list[int]:

@@ -1,6 +1,5 @@
-"""Small pictures made without matplotlib: an index's thumbnails and a dynamic study's cine."""
+"""An index's thumbnails and a dynamic study's cine."""
 
-import io
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy import ndimage
 from scinti.core.result import Roi
 from scinti.core.study import Side
 from scinti.drawing import style
+from scinti.drawing.rendering import png_url
 from scinti.drawing.timeline import Timeline
 
 THUMBNAIL_PX = 96
@@ -38,7 +38,7 @@ def thumbnail(roi: Roi) -> str:
         palette += ImageColor.getrgb(style.COLOURS[side])
     image = Image.fromarray(indices)
     image.putpalette(palette)
-    return _url(image)
+    return png_url(image)
 
 
 def cine(timeline: Timeline, organs: Roi) -> Cine | None:
@@ -47,11 +47,5 @@ def cine(timeline: Timeline, organs: Roi) -> Cine | None:
     top = CINE_HEADROOM * style.top_of(timeline.frames.max(axis=0), organs.labels > 0)
     frames = np.round(255 * (timeline.frames / top).clip(0, 1)).astype(np.uint8)
     height, width = np.multiply(organs.labels.shape, organs.pixel_mm or 1)
-    film = _url(Image.fromarray(np.concatenate(list(frames))))
+    film = png_url(Image.fromarray(np.concatenate(list(frames))))
     return Cine(film, timeline.frame_minutes.round(2).tolist(), organs.labels.shape, float(width / height))
-
-
-def _url(image: Image.Image) -> str:
-    buffer = io.BytesIO()
-    image.save(buffer, "png")
-    return style.data_url(buffer.getvalue(), "png")

@@ -12,7 +12,9 @@ from scinti.core.plan import grouped
 from scinti.core.result import Roi
 from scinti.core.study import Side, View
 from scinti.drawing import style
+from scinti.drawing.panel import Panel, plate_of, sided_outlines, sides_of
 from scinti.drawing.picture import Picture
+from scinti.drawing.plate import Plate
 from scinti.exams import EXAMS
 from scinti.exams.follow_up import Comparison
 from scinti.outputs.findings import Findings
@@ -34,7 +36,8 @@ def page(comparison: Comparison, found: Sequence[Findings], identity: str) -> by
         verdict=comparison,
         labels=_labels(comparison),
         identity=identity,
-        pictures=_pictures(comparison, found),
+        institution=found[-1].result.provenance.get("protocol", {}).get("institution", "") if found else "",
+        plates=_plates(comparison, found),
         features=exam.definitions if exam else {},
         index_url=INDEX,
     )
@@ -59,7 +62,7 @@ def screen(comparison: Comparison, found: Sequence[Findings]) -> bytes | None:
         ]
     tag = zlib.crc32(repr((comparison.trends, remarks)).encode()) & 0xFFFF
     return captured(
-        last, f"scinti comparison, for research: {comparison.status} #{tag:04x}", remarks, _pictures(comparison, found)
+        last, f"scinti comparison, for research: {comparison.status} #{tag:04x}", remarks, _plates(comparison, found)
     )
 
 
@@ -84,41 +87,49 @@ def _labels(comparison: Comparison) -> list[str]:
     return [f"Study {k}" if day is None else f"Study {k}, day {day:.0f}" for k, day in enumerate(days, 1)]
 
 
-def _pictures(comparison: Comparison, found: Sequence[Findings]) -> list[Picture]:
+def _plates(comparison: Comparison, found: Sequence[Findings]) -> list[Plate]:
     if comparison.error:
         return []
-    exam, labels, pictures = EXAMS[str(comparison.exam)], _labels(comparison), []
+    exam, labels, plates, pictures = EXAMS[str(comparison.exam)], _labels(comparison), [], []
     regions = {label: main for label, each in zip(labels, found, strict=True) if (main := each.main_region)}
     if regions:
         views = {region.name: region.view for region in exam.regions}
         shown = {label: (roi, views[name]) for label, (name, roi) in regions.items()}
-        height_in = (0.3 + min(2.2, 7.2 / min(len(shown), IMAGES_PER_ROW))) * -(-len(shown) // IMAGES_PER_ROW)
-        pictures.append(Picture("The images at one scale, with outlines", height_in, partial(_images, shown)))
+        plates.append(_images(shown))
     if all(each.analysis for each in found):
         pictures += exam.follow_up.pictures({label: each.analysis for label, each in zip(labels, found, strict=True)})
     if not comparison.baseline:  # A pair's table says it all.
         panels = len({exam.definitions[trend.feature].title for trend in comparison.trends})
         draw = partial(_trends, comparison, exam.definitions)
         pictures.append(Picture("Each feature over time", 0.2 + 1.45 * -(-panels // TRENDS_PER_ROW), draw))
-    return pictures
+    return plates + [picture.plate() for picture in pictures]
 
 
-def _images(shown: Mapping[str, tuple[Roi, View]], figure: FigureBase) -> None:
-    sized = all(roi.pixel_mm for roi, _ in shown.values())
+def _images(shown: Mapping[str, tuple[Roi, View]]) -> Plate:
+    sized, panels = all(roi.pixel_mm for roi, _ in shown.values()), []
     pixels = [np.array(roi.pixel_mm if sized else 1 / np.array(roi.labels.shape)) for roi, _ in shown.values()]
     places = [np.argwhere(roi.labels if roi.labels.any() else roi.labels == 0) for roi, _ in shown.values()]
     half = ROOM / 2 * max((np.ptp(own, axis=0) * pixel).max() for own, pixel in zip(places, pixels, strict=True))
-    for k, ((label, (roi, view)), own, pixel) in enumerate(zip(shown.items(), places, pixels, strict=True), 1):
-        ax = figure.add_subplot(-(-len(shown) // IMAGES_PER_ROW), min(len(shown), IMAGES_PER_ROW), k)
+    for (label, (roi, view)), own, pixel in zip(shown.items(), places, pixels, strict=True):
         middle = (own.min(axis=0) + own.max(axis=0)) / 2
         if len(np.unique(roi.labels)) <= len(Side):  # The side with no tracer must stay in the picture.
             middle[1] = roi.labels.shape[1] / 2
-        rows, columns = map(slice, middle - half / pixel, middle + half / pixel)
-        style.show(ax, roi.image, (rows, columns), style.top_of(roi.image, roi.labels > 0), roi.pixel_mm)
-        style.trace_sides(ax, roi.labels)
-        style.frame(ax, (rows, columns))
-        style.mark_sides(ax, view)
-        ax.set_title(label + " (no pixel size)" * (not sized))
+        rows, columns = (
+            slice(round(at - reach), round(at + reach)) for at, reach in zip(middle, half / pixel, strict=True)
+        )
+        panels.append(
+            Panel(
+                name=label,
+                caption=label + " (no pixel size)" * (not sized),
+                image=roi.image,
+                top=style.top_of(roi.image, roi.labels > 0),
+                box=(rows, columns),
+                pixel_mm=roi.pixel_mm,
+                sides=sides_of(view),
+                overlays=sided_outlines("", roi.labels),
+            )
+        )
+    return plate_of("The images at one scale, with outlines", panels, min(len(panels), IMAGES_PER_ROW))
 
 
 def _trends(comparison: Comparison, defined: Mapping[str, Feature], figure: FigureBase) -> None:

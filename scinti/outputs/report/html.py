@@ -4,11 +4,11 @@ from functools import cache
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from scinti.core import summary
-from scinti.core.study import Side
 from scinti.core.version import __version__
-from scinti.drawing import style
+from scinti.drawing import rendering, style
 from scinti.exams import FEATURES
 from scinti.outputs.names import page_name
 
@@ -29,11 +29,10 @@ def environment() -> Environment:
     made.globals |= {
         "version": __version__,
         "notice": style.NOTICE,
-        "right_colour": style.COLOURS[Side.RIGHT],
-        "left_colour": style.COLOURS[Side.LEFT],
     }
     made.filters |= {
         "percent": summary.percent,
+        "svg": lambda plate: Markup(rendering.svg(plate)),
         "titled": lambda name: FEATURES[name].sided_title if name in FEATURES else name,
         "valued": lambda value, name: (
             f"{FEATURES[name].shown(value)} {FEATURES[name].unit}".strip() if name in FEATURES else f"{value:.3g}"

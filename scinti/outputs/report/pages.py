@@ -1,18 +1,18 @@
 """A study's page."""
 
 from scinti.core import summary
+from scinti.drawing.timeline import Chart
 from scinti.exams import EXAMS
 from scinti.outputs.names import INDEX
 
 from . import bitmaps
-from .chart import Chart
 from .html import render
 from .sheet import Sheet
 
 
-def page(sheet: Sheet) -> bytes:
+def page(sheet: Sheet, index_url: str | None = None) -> bytes:
     found, result, tables = sheet.findings, sheet.findings.result, sheet.tables
-    exam, timeline = EXAMS.get(str(result.exam)), sheet.timeline
+    exam, timeline, plates = EXAMS.get(str(result.exam)), sheet.timeline, sheet.plates
     names = dict.fromkeys(f"{name.removeprefix('right_').removeprefix('left_')}?" for name in result.features)
     return render(
         "study.html",
@@ -21,13 +21,15 @@ def page(sheet: Sheet) -> bytes:
         findings=found.analysis.findings if found.analysis else (),
         verdict=sheet.verdict,
         prediction=sheet.prediction,
-        pictures=sheet.pictures,
+        plates=plates,
+        institution=sheet.institution,
+        method=found.analysis.method if found.analysis else "",
         cine=bitmaps.cine(timeline, found.main_region[1]) if timeline and found.main_region else None,
         chart=timeline and Chart(timeline),
-        normal=found.analysis.normal if found.analysis else {},
         defined=exam.definitions if exam else {},
         tables=tables,
+        further=exam.display.further_tables if exam and any(plate.on_second_sheet for plate in plates) else (),
         absences=summary.absences([line for lines in tables.values() for line in lines]),
         everything=summary.lines(exam.definitions, names, result.features, result.missing) if exam else [],
-        index_url="../" * result.study.count("/") + INDEX,
+        index_url=index_url or "../" * result.study.count("/") + INDEX,
     )

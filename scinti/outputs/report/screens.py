@@ -2,18 +2,15 @@
 
 import re
 import textwrap
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure, FigureBase
 from numpy.typing import NDArray
 
 from scinti.core import summary
 from scinti.core.study import Side
-from scinti.drawing import style
-from scinti.drawing.picture import WIDTH_IN, Picture
+from scinti.drawing import rendering, style
+from scinti.drawing.plate import LINE_PT, WIDTH_PT, Plate, Text
 from scinti.exams import EXAMS
 from scinti.outputs.capture import capture
 from scinti.outputs.filing import FIRST, Edition, identity
@@ -21,14 +18,14 @@ from scinti.outputs.findings import Findings
 
 from .sheet import Sheet
 
-LINE_IN = 0.16
-COLUMNS_AT = (0.38, 0.45)  # Of the width, from a table's left edge.
+DPI, MARGIN_PX = 112, 10  # The smallest letters are still legible, and a screen takes about 3 MB.
+COLUMNS_PT = (218, 255)  # From a table's left edge.
 TEXT_WIDTH = 118  # Characters.
 
 
 def screen(sheet: Sheet) -> bytes:
     lines = [line for table in sheet.tables.values() for line in table]
-    shown = (sheet.pictures, lines) if sheet.shows_numbers else ((), ())
+    shown = ([plate for plate in sheet.plates if not plate.on_second_sheet], lines) if sheet.shows_numbers else ((), ())
     return captured(sheet.findings, sheet.description("results"), sheet.remarks, *shown, edition=sheet.edition)
 
 
@@ -36,7 +33,7 @@ def captured(
     found: Findings,
     description: str,
     remarks: Sequence[tuple[str, bool]],
-    pictures: Sequence[Picture],
+    plates: Sequence[Plate],
     lines: Sequence[summary.Line] = (),
     *,
     edition: Edition = FIRST,
@@ -55,43 +52,29 @@ def captured(
         tracers.upper() if len(tracers) < 5 else tracers,
     )
     heading = [(" · ".join(filter(None, parts)), True), *remarks]
-    wrapped = [
-        (line, "bold" if bold else "normal")
-        for text, bold in heading
-        for line in textwrap.wrap(text, TEXT_WIDTH - 14 * bold)
-    ]
+    wrapped = [(line, bold) for text, bold in heading for line in textwrap.wrap(text, TEXT_WIDTH - 14 * bold)]
     content = repr([heading, lines, found.result.sources, dict(found.result.features), edition])
     body_part = exam.body_part if exam else ""
-    return capture(_pixels(wrapped, pictures, lines), patient, body_part, description, content, edition)
+    return capture(_pixels(wrapped, plates, lines), patient, body_part, description, content, edition)
 
 
 def _pixels(
-    remarks: Sequence[tuple[str, str]], shown: Sequence[Picture], lines: Sequence[summary.Line]
+    remarks: Sequence[tuple[str, bool]], plates: Sequence[Plate], lines: Sequence[summary.Line]
 ) -> NDArray[np.uint8]:
+    texts = [Text(text, 0, LINE_PT * (row + 0.5), bold=bold) for row, (text, bold) in enumerate(remarks)]
     half = -(-len(lines) // 2)
-    heights = [LINE_IN * (len(remarks) + 1), *(picture.height_in for picture in shown), LINE_IN * (half + 2)]
-    with style.styled(), warnings.catch_warnings(action="ignore"):  # A name may have letters that the font lacks.
-        figure = Figure(figsize=(WIDTH_IN, sum(heights)), dpi=style.DPI, layout="constrained")
-        head, *bodies, foot = figure.subfigures(len(heights), 1, squeeze=False, height_ratios=heights)[:, 0]
-        for row, (text, weight) in enumerate(remarks):
-            head.text(0.02, 1 - (row + 1) / (len(remarks) + 1), text, weight=weight, va="center")
-        for body, picture in zip(bodies, shown, strict=True):
-            picture.draw(body)
-        _table(foot, lines[:half], 0.02, half + 2)
-        _table(foot, lines[half:], 0.52, half + 2)
-        canvas = FigureCanvasAgg(figure)
-        canvas.draw()
-    return np.ascontiguousarray(np.asarray(canvas.buffer_rgba())[..., :3])
+    table = [*_table(lines[:half], 0), *_table(lines[half:], WIDTH_PT / 2 + 6)]
+    parts = [Plate("", LINE_PT * len(remarks), texts), *plates, Plate("", LINE_PT * (half + 1), table)]
+    margins = ((MARGIN_PX, 0), (MARGIN_PX, MARGIN_PX), (0, 0))
+    drawn = (np.asarray(rendering.pixels(part, DPI)) for part in parts)
+    return np.concatenate([np.pad(each, margins, constant_values=255) for each in drawn])
 
 
-def _table(figure: FigureBase, lines: Sequence[summary.Line], left: float, rows: int) -> None:
-    def put(x: float, row: int, text: str, **font: object) -> None:
-        figure.text(left + x, 1 - (row + 0.7) / rows, text, {"va": "center", "ha": "right" if x else "left", **font})
-
-    for x, side in zip(COLUMNS_AT, Side, strict=True) if lines else ():
-        put(x, 0, side.name.capitalize(), color=style.COLOURS[side], weight="bold")
+def _table(lines: Sequence[summary.Line], left: float) -> Iterator[Text]:
+    for x, side in zip(COLUMNS_PT, Side, strict=True) if any(line.sided for line in lines) else ():
+        yield Text(side.name.capitalize(), left + x, LINE_PT / 2, colour=style.COLOURS[side], anchor="end", bold=True)
     for row, line in enumerate(lines, 1):
-        title = line.title + f", {line.unit}" * bool(line.unit)
-        put(0, row, title if line.sided else f"{title}: {line.cells[0]}", size=7)
-        for x, cell in zip(COLUMNS_AT, line.cells, strict=True) if line.sided else ():
-            put(x, row, cell)
+        title, y = line.title + f", {line.unit}" * bool(line.unit), LINE_PT * (row + 0.5)
+        yield Text(title if line.sided else f"{title}: {line.cells[0]}{line.marks[0]}", left, y, 6.5)
+        for x, cell, mark in zip(COLUMNS_PT, line.cells, line.marks, strict=True) if line.sided else ():
+            yield Text(mark + cell, left + x, y, 7.5, anchor="end", bold=bool(mark))

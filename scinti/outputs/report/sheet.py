@@ -3,17 +3,16 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from functools import cached_property, partial
-
-from matplotlib.figure import FigureBase
+from functools import cached_property
 
 from scinti.core import summary
 from scinti.core.input_flags import InputFlag
+from scinti.core.ranges import Range
 from scinti.core.result import Result, Status
-from scinti.core.study import Study
 from scinti.core.version import __version__
 from scinti.drawing import style
-from scinti.drawing.picture import Picture
+from scinti.drawing.panel import plate_of
+from scinti.drawing.plate import Plate
 from scinti.drawing.timeline import Timeline
 from scinti.exams import EXAMS
 from scinti.models import Prediction
@@ -21,6 +20,7 @@ from scinti.outputs.filing import FIRST, Edition
 from scinti.outputs.findings import Findings
 
 LONGEST_DESCRIPTION = 64  # DICOM's limit.
+MOST_AS_READ = 16
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,11 @@ class Sheet:
         """For DICOM, each with whether it is stressed."""
         heading = f"scinti {__version__}. Status: {self.verdict.status}. Result #{self.tag}"
         replaced = ", ".join(f"#{each.tag}" for each in self.edition.replaces)
-        return [(heading + f", which replaces {replaced}" * bool(replaced), True), *self._statements]
+        heading = (
+            f"{self.institution}. " * bool(self.institution) + heading + f", which replaces {replaced}" * bool(replaced)
+        )
+        method = self.findings.analysis.method if self.findings.analysis and self.shows_numbers else ""
+        return [(heading, True), *self._statements, *[(method, False)] * bool(method)]
 
     @cached_property
     def content(self) -> str:
@@ -81,10 +85,9 @@ class Sheet:
 
     @property
     def _statements(self) -> list[tuple[str, bool]]:
-        """None names a file, as folders bear patients' names."""
+        """The conclusion, then doubts, then notes. None names a file, as folders bear patients' names."""
         found, verdict, prediction = self.findings, self.verdict, self.prediction
-        texts = [(style.NOTICE, False)]
-        texts += [("The earlier result is withdrawn. A new one follows a review.", True)] * self.withdrawn
+        texts = [("The earlier result is withdrawn. A new one follows a review.", True)] * self.withdrawn
         texts += [(f"This result rests on part of an examination: {self.rests_on}.", True)] * bool(self.rests_on)
         of_files = found.study.flags if found.study else ()
         kinds = (
@@ -92,10 +95,11 @@ class Sheet:
             *(kind for exam in EXAMS.values() if exam.name == found.result.exam for kind in exam.flags),
         )
         meanings = {kind.code: kind.meaning for kind in kinds}
-        texts += [(meanings.get(f.code, f.code) if f in of_files else f.message, f.review) for f in verdict.flags]
+        flags = sorted(verdict.flags, key=lambda flag: not flag.review)
+        remarks = [(meanings.get(f.code, f.code) if f in of_files else f.message, f.review) for f in flags]
         if not self.shows_numbers:
-            return texts
-        texts += [(sentence, False) for sentence in (found.analysis.findings if found.analysis else ())]
+            return [*texts, *remarks, (style.NOTICE, False)]
+        texts += [(sentence, True) for sentence in (found.analysis.findings if found.analysis else ())]
         if prediction and prediction.likelihood_pct is not None:
             others = {
                 "on the right": prediction.right_likelihood_pct,
@@ -107,43 +111,42 @@ class Sheet:
             target = str(prediction.target).replace("_", " ")
             texts += [(f"Likelihood of {target}: {summary.percent(prediction.likelihood_pct)}{parts}.", True)]
             texts += [(f"Model {prediction.model}, trained on {prediction.trained_on}.", False)]
-        return list(dict.fromkeys(texts))
+        return list(dict.fromkeys([*texts, *remarks, (style.NOTICE, False)]))
 
-    @property
+    @cached_property
     def tables(self) -> dict[str, list[summary.Line]]:
         result = self.findings.result
         if result.error or not result.exam:
             return {}
         exam = EXAMS[result.exam]
         filled = {
-            title: summary.lines(exam.definitions, names, result.features, result.missing)
+            title: summary.lines(exam.definitions, names, result.features, result.missing, self.normal)
             for title, names in exam.display.tables.items()
         }
         return {title: lines for title, lines in filled.items() if lines}
 
-    @property
+    @cached_property
     def timeline(self) -> Timeline | None:
         draw = self.findings.exam.display.timeline if self.findings.analysis else None
         return draw(self.findings.analysis) if draw else None
 
     @property
-    def pictures(self) -> list[Picture]:
+    def plates(self) -> list[Plate]:
+        """A failed study has its images as they were read, since seeing them often explains it."""
         found = self.findings
         if found.analysis:
-            return found.exam.display.pictures(found.analysis)
-        return (
-            [Picture("The images as they were read", 3.0, partial(_draw_read, study=found.study))]
-            if found.study
-            else []
-        )
+            return found.exam.display.plates(found.analysis)
+        panels = found.images_as_read()[:MOST_AS_READ]
+        return [plate_of("The images as they were read", panels, min(len(panels), 4))] if panels else []
 
+    @property
+    def institution(self) -> str:
+        return self.findings.result.provenance.get("protocol", {}).get("institution", "")
 
-def _draw_read(figure: FigureBase, study: Study) -> None:
-    """For a failed study: seeing the image often explains it."""
-    count = len(study.acquisitions)
-    for place, acquisition in enumerate(study.acquisitions, 1):
-        ax = figure.add_subplot(-(-count // 6), min(count, 6), place)
-        image = acquisition.counts.sum(axis=0)
-        whole = style.box_around(image < 0, None)
-        style.show(ax, image, whole, style.top_of(image, image > 0), acquisition.pixel_mm)
-        ax.set_title(f"Read as {acquisition.view.label}\n{acquisition.tracer}", size=7)
+    @property
+    def normal(self) -> dict[str, Range]:
+        """The protocol's range for a feature replaces scinti's own, for both sides."""
+        own = self.findings.result.provenance.get("protocol", {}).get("normal", {})
+        usual = self.findings.analysis.normal if self.findings.analysis else {}
+        kept = {name: each for name, each in usual.items() if name.partition("_")[2] not in own or name in own}
+        return kept | {name: Range.of(*ends) for name, ends in own.items()}

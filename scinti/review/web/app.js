@@ -1,142 +1,189 @@
-// One study on the screen, and its changes. The server saves each before it answers with the study as it then is.
-import { decoded, encoded, paint, Viewer } from "./viewer.js";
+// Joins the page's controls to the store, and draws whatever the store holds.
+import { listenToKeys } from "./keys.js";
+import { address, call, reader } from "./server.js";
+import { Store } from "./store.js";
+import { Viewer } from "./viewer.js";
 import * as worklist from "./worklist.js";
 
 const $ = (id) => document.getElementById(id);
+const all = (selector) => [...document.querySelectorAll(selector)];
 const { element } = worklist;
-const viewer = new Viewer($("canvas"), (panel, before) => edit(panel, panel.labels, before));
-let [study, film, current, undo, order, timer] = [null, null, 0, [], [], null];
-let [queue, waiting] = [Promise.resolve(), 0];
+const FRAME_MS = 180;
+const store = new Store();
+const viewer = new Viewer(store);
+let [page, section, order, timer] = ["", "numbers", [], null];
+let signing = false; // From a decision until the next study shows, so that no study is signed unseen.
 
+// A message stays until it is closed, or until the reviewer moves on to another study.
 function say(text) {
-  Object.assign($("message"), { textContent: text, hidden: !text });
+  $("message").firstChild.textContent = text;
+  $("message").hidden = !text;
 }
 
-async function call(path, name, body) {
-  const query = new URLSearchParams({ study: name, reader: $("reader").value, ...($("blind").checked && { blind: 1 }) });
-  const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const answer = await fetch(`api/${path}?${query}`, options).catch(() => null);
-  if (answer?.ok) return answer.json();
-  const lost = "scinti review does not answer, so this was not saved. Start it again: all earlier work is kept.";
-  throw new Error((await answer?.json().catch(() => null))?.error ?? lost);
-}
-
-// Requests go one after another, so that each change builds on the revision that the one before gave.
-function inTurn(step) {
-  document.body.classList.toggle("busy", ++waiting > 0);
-  queue = queue
-    .then(step)
-    .catch((error) => say(error.message))
-    .finally(() => document.body.classList.toggle("busy", --waiting > 0));
-  return queue;
-}
-
-function change(kind, body, then = () => {}) {
-  const { name } = study;
-  return inTurn(async () => {
-    if (study.name !== name) return;
-    say("");
-    try {
-      receive(await call(kind, name, { ...body, revision: study.revision }), kind === "image");
-    } catch (error) {
-      undo = [];
-      await call("study", name).then(receive, () => {});
-      throw error;
-    }
-    history.replaceState(null, "", worklist.link(study.name)); // A correction can rename a study.
-    worklist.update();
-    then();
-  });
-}
-
-function edit(panel, labels, before = panel.labels.slice()) {
-  undo.push({ region: panel.name, labels: panel.edited ? encoded(before) : null });
-  panel.edited = Boolean(labels);
-  change("region", { region: panel.name, labels: labels && encoded(labels) });
-}
-
-function receive(data, withForms = true) {
-  // While further strokes wait their turn, the outlines here are newer than the server's.
-  const drawing = study?.name === data.name && (waiting > 1 || viewer.stroke) && !withForms;
-  for (const panel of data.panels) {
-    Object.assign(panel, { pixels: new Uint16Array(decoded(panel.image).buffer), labels: panel.labels && decoded(panel.labels) });
+function drawFacts(parts) {
+  const { study } = store;
+  for (const part of parts) $(part).innerHTML = (study.html[part] ?? "").trim();
+  const about = element("span", ` ${[study.title, study.date].filter(Boolean).join(", ")}`, "small");
+  $("heading").replaceChildren(`${study.name} `, element("span", study.status, `status ${study.status}`), about);
+  $("study").classList.toggle("reading", study.status === "unread");
+  $("withdraw").hidden = !study.decided;
+  $("report")?.setAttribute("href", address("report", { study: study.name }));
+  for (const tab of all("#sections button")) {
+    tab.hidden = !$(tab.dataset.section).innerHTML;
+    tab.ariaCurrent = tab.dataset.section === section;
+    $(tab.dataset.section).hidden = tab.dataset.section !== section;
   }
-  const open = study?.name === data.name ? [...document.querySelectorAll("#forms details[open]")].map((details) => details.id) : [];
-  study = { ...data, panels: drawing ? study.panels : data.panels };
-  if (data.film) film = { ...data.film, pixels: new Uint16Array(decoded(data.film.image).buffer) };
-  for (const part of ["chart", "numbers", ...(withForms ? ["forms"] : [])]) $(part).innerHTML = data.html[part];
-  for (const id of open) $(id)?.setAttribute("open", "");
-  $("heading").replaceChildren(`${data.name} `, element("span", data.status, `status ${data.status}`), element("span", ` ${data.title}`, "small"));
-  $("withdraw").hidden = !data.decided;
-  $("cine").hidden = !film;
-  $("frame").max = film ? film.minutes.length - 1 : 0;
-  drawStrip();
 }
 
-function drawStrip() {
-  current = Math.max(Math.min(current, study.panels.length - 1), 0);
-  const buttons = study.panels.map((panel, k) => {
-    const button = element("button", "", panel.flags.some((flag) => flag.review) ? "review" : "");
-    button.append(element("canvas"), panel.name.replaceAll("-", " ") + (panel.edited ? " ✎" : ""));
-    button.addEventListener("click", () => select(k));
-    return button;
+function drawViewing() {
+  const { study } = store;
+  const shown = study.pages.find((each) => each.title === page) ?? study.pages[0];
+  page = shown?.title;
+  const tabs = study.pages.map(({ title, rows }) => {
+    const corrected = rows.flat().length < 4 && rows.flat().some((name) => store.region(name)?.automatic);
+    return Object.assign(element("button", title + (corrected ? " ✎" : "")), { value: title, ariaCurrent: title === page });
   });
-  $("strip").replaceChildren(...buttons);
-  buttons.forEach((button, k) => paint(button.firstChild, study.panels[k]));
-  show();
+  $("pages").replaceChildren(...tabs);
+  $("cine").hidden = !study.film;
+  $("frame").max = study.film ? study.film.minutes.length - 1 : 0;
+  viewer.frame = study.film ? Number($("frame").value) : -1;
+  viewer.show(shown?.rows ?? []);
+  drawTools();
+  drawClock();
+  for (const each of all("#numbers [data-key]")) each.setAttribute("aria-current", each.dataset.key === viewer.place);
 }
 
-function select(k) {
-  current = (k + study.panels.length) % study.panels.length;
-  $("frame").value = -1;
-  show(playing(false));
+function drawTools() {
+  const { regions } = viewer;
+  const onSlices = viewer.hasSlices && store.study.status !== "unread";
+  const usable = { pan: true, spot: onSlices, align: onSlices && store.study.volumes.length > 1 };
+  for (const tool of all("[name=tool]")) tool.disabled = !(usable[tool.value] ?? regions.length);
+  if (document.querySelector("[name=tool]:checked").disabled) all("[name=tool]")[0].checked = true;
+  $("drawing").hidden = !regions.length;
+  $("sides").hidden = !regions.some((region) => region.sided);
+  [$("undo").disabled, $("redo").disabled] = [!store.canUndo, !store.canRedo];
+  $("automatic").disabled = !regions.some((region) => store.region(region.name).automatic);
 }
 
-function show() {
-  const [panel, frame] = [study.panels[current], Number($("frame").value)];
-  [...$("strip").children].forEach((button, k) => (button.ariaCurrent = k === current));
-  const onFilm = film && frame >= 0 && panel?.acquisition === study.panels[0].acquisition;
-  const size = panel ? panel.rows * panel.columns : 0;
-  const others = study.panels.filter((other) => other !== panel && other.labels && other.acquisition === panel.acquisition);
-  viewer.show(panel, others, onFilm ? film.pixels.subarray(frame * size, (frame + 1) * size) : undefined);
-  $("time").value = onFilm ? `${film.minutes[frame].toFixed(1)} min` : "Summed";
-  document.querySelector(".cursor")?.setAttribute("transform", `translate(${onFilm ? film.places[frame] : -10})`);
-  $("image-flags").replaceChildren(...(panel?.flags ?? []).map((flag) => element("li", flag.message, flag.review ? "review" : "note")));
-  $("sides").hidden = !panel?.sided;
-  [$("undo").disabled, $("automatic").disabled] = [!undo.length, !panel?.edited];
+function drawClock() {
+  const [{ film }, { frame }] = [store.study, viewer];
+  $("time").value = frame >= 0 ? `${film.minutes[frame].toFixed(1)} min` : "Summed";
+  document.querySelector("#chart [data-key=cursor]")?.setAttribute("transform", `translate(${frame >= 0 ? film.places[frame] : -10})`);
 }
 
-function playing(on) {
+function showFrame(frame) {
+  $("frame").value = frame;
+  viewer.frame = Number($("frame").value);
+  viewer.draw();
+  drawClock();
+}
+
+function play(on) {
   clearInterval(timer);
-  timer = on && film ? setInterval(() => show(($("frame").value = (Number($("frame").value) + 1) % film.minutes.length)), 180) : null;
+  const film = on && store.study?.film;
+  timer = film ? setInterval(() => showFrame((viewer.frame + 1) % store.study.film.minutes.length), FRAME_MS) : null;
   $("play").textContent = timer ? "Pause" : "Play";
 }
 
+function turnTo(title) {
+  page = title;
+  play(false);
+  $("frame").value = -1;
+  drawViewing();
+}
+
+function turnBy(steps) {
+  const titles = store.study.pages.map((each) => each.title);
+  turnTo(titles.at((titles.indexOf(page) + steps) % titles.length));
+}
+
+function choose(key) {
+  const place = key !== viewer.place && store.study.places.find((each) => each.key === key);
+  viewer.choose(place || null);
+  turnTo(place && page !== "All views" ? place.page : page);
+}
+
+const PARTS = ["question", "conclusion", "chart", "key", "numbers", "settings", "images"];
+
+store.addEventListener("opened", () => {
+  const { study } = store;
+  [$("worklist").hidden, $("study").hidden, signing] = [Boolean(study), !study, false];
+  viewer.reset();
+  if (!study) {
+    $("heading").replaceChildren();
+    return worklist.draw();
+  }
+  [page, section] = ["", study.status === "failed" ? "images" : "numbers"];
+  [$("frame").value, $("comment").value, $("facts").scrollTop] = [-1, "", 0];
+  drawFacts(PARTS);
+  const first = study.places.find((place) => place.is_finding && place.cursor.length);
+  if (first) viewer.choose({ ...first, key: null });
+  drawViewing();
+  document.querySelector("#question input")?.focus();
+});
+store.addEventListener("received", ({ detail: { kind } }) => {
+  // A stroke or a decision leaves the forms as they are, with whatever is being typed into them.
+  drawFacts(["region", "sign"].includes(kind) ? PARTS.slice(0, -2) : PARTS);
+  drawViewing();
+  if (decodeURIComponent(location.hash.slice(1)) !== store.study.name && kind === "image") {
+    history.replaceState(null, "", worklist.link(store.study.name)); // A correction can rename a study.
+  }
+  refresh();
+});
+store.addEventListener("drafted", drawViewing);
+store.addEventListener("busy", () => document.body.classList.toggle("busy", store.busy));
+store.addEventListener("refused", ({ detail: error }) => {
+  say(error.message);
+  signing = false;
+  if (error.outdated) viewer.cancel();
+  if (store.study) drawViewing();
+});
+
 function route() {
-  const name = decodeURIComponent(location.hash.slice(1));
   // The order is fixed on leaving the list, so that signing a study off does not reshuffle what comes next.
   if (!$("worklist").hidden) order = worklist.listed().map((row) => row.study);
-  playing(false);
-  inTurn(async () => {
-    say("");
-    const data = name && (await call("study", name));
-    [$("worklist").hidden, $("study").hidden] = [Boolean(name), !name];
-    if (!name) return worklist.draw($("heading").replaceChildren());
-    [film, undo, viewer.pan, $("frame").value, $("comment").value, $("facts").scrollTop] = [null, [], [0, 0], -1, "", 0];
-    current = Math.max(data.panels.findIndex((panel) => panel.flags.some((flag) => flag.review)), 0);
-    receive(data);
-    (document.querySelector("#reading input") ?? document.activeElement).focus();
-  });
+  play(false);
+  viewer.cancel();
+  say("");
+  store.open(decodeURIComponent(location.hash.slice(1)));
 }
 
 function step(by) {
-  const next = order[order.indexOf(study.name) + by];
+  const next = order[order.indexOf(store.study.name) + by];
   location.hash = next ? worklist.link(next) : "";
 }
 
-function sign(decision) {
-  if (!$("reader").value.trim()) return $("reader").focus(say("Enter your name first."));
-  change("sign", { decision, comment: $("comment").value }, () => decision && step(1));
+function hasName() {
+  if (!reader.name) {
+    say("Enter your name first.");
+    $("reader").focus();
+  }
+  return Boolean(reader.name);
+}
+
+async function sign(decision) {
+  const overturns = store.study.status === "rejected" && decision !== "rejected";
+  if (signing || !hasName() || (overturns && !confirm("This study was rejected. Do you want to overturn that?"))) return;
+  signing = true;
+  const saved = await store.change("sign", { decision, comment: $("comment").value });
+  if (saved && decision) step(1);
+  else signing = false;
+}
+
+// The server holds who is blind, so the box follows it. A study that is open is shown anew when that changes.
+async function refresh() {
+  const news = await worklist.update().catch((error) => error.status && say(error.message));
+  if (!news) return;
+  const changed = $("blind").dataset.was && $("blind").dataset.was !== String(news.blind);
+  Object.assign($("blind"), { checked: news.blind, disabled: news.locked }).dataset.was = news.blind;
+  if (changed && store.study) store.open(store.study.name);
+}
+
+function setTheme(theme) {
+  document.documentElement.dataset.theme = theme;
+  localStorage.setItem("theme", theme);
+  $("scale").selectedIndex = theme === "dark" ? 0 : 1;
+  viewer.draw();
 }
 
 const clicks = {
@@ -145,77 +192,96 @@ const clicks = {
   withdraw: () => sign(""),
   next: () => step(1),
   previous: () => step(-1),
-  play: () => playing(!timer),
-  automatic: () => edit(study.panels[current], null),
-  undo: () => change("region", undo.pop()),
+  play: () => play(!timer),
+  undo: () => store.undo(),
+  redo: () => store.redo(),
+  automatic: () => viewer.regions.filter(({ name }) => store.region(name).automatic).forEach(({ name }) => store.draw(name, null)),
+  dismiss: () => say(""),
+  theme: () => setTheme(document.documentElement.dataset.theme === "dark" ? "light" : "dark"),
+  pages: ({ target }) => target.value && turnTo(target.value),
+  numbers: ({ target }) => target.dataset.key && choose(target.dataset.key),
+  sections: ({ target }) => {
+    section = target.dataset.section ?? section;
+    drawFacts([]);
+  },
 };
 for (const [id, action] of Object.entries(clicks)) $(id).addEventListener("click", action);
-for (const id of ["low", "high", "scale", "outlines"]) $(id).addEventListener("input", drawStrip);
-for (const id of ["zoom", "tools"]) $(id).addEventListener("input", () => viewer.draw());
-$("frame").addEventListener("input", () => show(playing(false)));
-$("blind").addEventListener("change", () => route(sessionStorage.setItem("blind", $("blind").checked ? "yes" : "")));
+for (const id of ["look", "tools"]) $(id).addEventListener("input", () => viewer.draw());
+$("frame").addEventListener("input", () => {
+  play(false);
+  showFrame($("frame").value);
+});
+$("blind").addEventListener("click", async (event) => {
+  const blind = $("blind").checked;
+  const sure = () => blind || confirm("You will see scinti's findings, so your next readings will not be blind. Go on?");
+  if (!hasName() || !sure()) return event.preventDefault();
+  await call("blind", {}, blind).catch((error) => say(error.message));
+  refresh();
+});
 $("reader").addEventListener("change", () => {
-  localStorage.setItem("reader", $("reader").value);
-  if ($("blind").checked) route();
+  reader.name = $("reader").value;
+  say("");
+  refresh();
+  if (store.study) store.open(store.study.name);
 });
 
 for (const kind of ["pointerdown", "pointermove"]) {
   $("chart").addEventListener(kind, (event) => {
-    if (!event.buttons || !film) return;
+    if (!event.buttons || !store.study.film) return;
     const { x } = new DOMPoint(event.clientX).matrixTransform($("chart").querySelector("svg").getScreenCTM().inverse());
-    $("frame").value = Math.max(0, film.places.findLastIndex((place) => place <= x));
-    show(playing(false));
+    play(false);
+    showFrame(Math.max(0, store.study.film.places.findLastIndex((place) => place <= x)));
   });
 }
 
-$("forms").addEventListener("change", ({ target }) => {
-  const cells = { [target.name]: target.type === "checkbox" ? (target.checked ? "yes" : "") : target.value };
-  const index = target.closest(".image")?.dataset.index;
-  change(index ? "image" : "settings", { index, cells }, () => index && route());
-});
+const cellOf = (input) => [input.name, input.type === "checkbox" ? (input.checked ? "yes" : "") : input.value];
+const isChanged = (input) => (input.type === "checkbox" ? input.checked !== input.defaultChecked : input.value !== input.defaultValue);
 
-$("numbers").addEventListener("submit", (event) => {
+async function submit(kind, body) {
+  if (await store.change(kind, body)) say("");
+}
+
+$("images").addEventListener("change", ({ target }) => {
+  submit("image", { index: target.closest(".image").dataset.index, cells: Object.fromEntries([cellOf(target)]) });
+});
+document.querySelector("aside").addEventListener("submit", (event) => {
   event.preventDefault();
   const inputs = [...event.target.querySelectorAll("input")];
-  change("reading", { cells: Object.fromEntries(inputs.map((input) => [input.name, input.value])) });
+  // Settings go together, since one may be possible only with another.
+  if (event.target.id !== "reading") submit("settings", { cells: Object.fromEntries(inputs.filter(isChanged).map(cellOf)) });
+  else if (hasName()) submit("reading", { cells: Object.fromEntries(inputs.map(cellOf)) });
 });
 
-const nudged = (id, steps) => () => $(id).dispatchEvent(new Event("input", { bubbles: true }), $(id).stepUp(steps));
-const keys = {
-  ArrowRight: () => select(current + 1),
-  ArrowLeft: () => select(current - 1),
-  Enter: () => viewer.closePolygon(),
-  Escape: () => (viewer.corners.length ? viewer.draw((viewer.corners = [])) : (location.hash = "")),
-  c: () => drawStrip(($("scale").selectedIndex = ($("scale").selectedIndex + 1) % $("scale").length)),
-  m: () => $("comment").focus(),
-  "[": nudged("size", -1),
-  "]": nudged("size", 1),
-  "-": nudged("zoom", -20),
-  "+": nudged("zoom", 20),
-  ",": nudged("frame", -1),
-  ".": nudged("frame", 1),
-};
+function nudge(id, steps) {
+  $(id).stepUp(steps);
+  $(id).dispatchEvent(new Event("input", { bubbles: true }));
+}
 
-addEventListener("keydown", (event) => {
-  const { key, target } = event;
-  if (target.matches("input:not([type=radio], [type=checkbox], [type=range]), select")) {
-    if (key === "Escape" || (key === "Enter" && !target.form)) target.blur();
-    return;
-  }
-  const native = target.matches("button, a, summary, input") && [" ", "Enter"].includes(key) && !viewer.corners.length;
-  const sliding = target.matches("[type=range]") && key.startsWith("Arrow");
-  const modified = event.ctrlKey || event.metaKey || event.altKey;
-  const shortcut = [...document.querySelectorAll("#study [data-key]")].find((each) => each.dataset.key === (modified ? key === "z" && "u" : key));
-  const inList = key === "/" && (() => $("search").focus());
-  const action = $("study").hidden ? inList : shortcut ? () => shortcut.click() : !modified && keys[key];
-  if (!action || native || sliding) return;
-  event.preventDefault();
-  action();
-});
-
-addEventListener("beforeunload", (event) => waiting && event.preventDefault());
+listenToKeys(
+  {
+    ArrowRight: () => turnBy(1),
+    ArrowLeft: () => turnBy(-1),
+    Enter: () => viewer.closePolygon(),
+    Escape: () => (viewer.hasPolygon ? viewer.cancel() : location.assign("#")),
+    c: () => {
+      $("scale").selectedIndex = ($("scale").selectedIndex + 1) % $("scale").length;
+      viewer.draw();
+    },
+    m: () => $("comment").focus(),
+    "/": () => $("search").focus(),
+    "[": () => nudge("size", -1),
+    "]": () => nudge("size", 1),
+    "-": () => nudge("zoom", -20),
+    "+": () => nudge("zoom", 20),
+    ",": () => nudge("frame", -1),
+    ".": () => nudge("frame", 1),
+  },
+  () => viewer.hasPolygon,
+);
+addEventListener("beforeunload", (event) => store.busy && event.preventDefault());
 addEventListener("hashchange", route);
-[$("reader").value, $("blind").checked] = [localStorage.getItem("reader") ?? "", Boolean(sessionStorage.getItem("blind"))];
-await worklist.update();
+$("reader").value = reader.name;
+setTheme(localStorage.getItem("theme") ?? "dark");
+await refresh();
 route();
-setInterval(() => worklist.update().catch(() => {}), 1000);
+setInterval(refresh, 1000);

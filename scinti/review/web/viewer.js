@@ -1,156 +1,249 @@
-// Draws an image with its outlines, and turns the pointer into edits of the label map.
-const FULL_SCALE = 3; // The images' top, over the organs' level.
-const COLOURS = [null, ...document.body.dataset.colours.split(" ")];
-const SCALES = [(v) => [1 - v, 1 - v, 1 - v], (v) => [v, v, v], (v) => [3 * v, 3 * v - 1, 3 * v - 2]];
+// Shows one page of a study's images with one window and zoom, and turns the pointer into edits for the store.
+import { ALERT, CHOSEN, LEFT, outline, paint, RIGHT } from "./painting.js";
+import { Slicer } from "./slices.js";
+
 const $ = (id) => document.getElementById(id);
 const chosen = (name) => document.querySelector(`[name=${name}]:checked`).value;
+const DRAWING = ["brush", "eraser", "polygon"];
+const outlines = new WeakMap(); // By label map, since tracing one takes a moment.
 
-export const decoded = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
-export const encoded = (bytes) => btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
-
-function bitmap(panel, pixels) {
-  const [low, high, scale] = [$("low").value / 100, $("high").value / 100, SCALES[$("scale").selectedIndex]];
-  const levels = Array.from({ length: 256 }, (_, level) => [...scale(level / 255).map((part) => 255 * part), 255]);
-  const image = new ImageData(panel.columns, panel.rows);
-  pixels.forEach((pixel, k) => {
-    const level = ((pixel / 65535) * FULL_SCALE - low) / Math.max(high - low, 0.01);
-    image.data.set(levels[Math.round(255 * Math.min(Math.max(level, 0), 1))], 4 * k);
-  });
-  const canvas = new OffscreenCanvas(panel.columns, panel.rows);
-  canvas.getContext("2d").putImageData(image, 0, 0);
-  return canvas;
+function traced(labels, { columns, sided }) {
+  const colours = sided ? [RIGHT, LEFT] : ["#2a9d55"];
+  return colours.map((colour, k) => ({ path: outline(labels, k + 1, columns), colour, width: 1.1 }));
 }
 
-function outline(context, { labels, columns, sided }, width) {
-  for (const label of [1, 2]) {
-    context.beginPath();
-    labels.forEach((own, k) => {
-      if (own !== label) return;
-      const [x, y] = [k % columns, Math.floor(k / columns)];
-      if (labels[k - columns] !== own) context.rect(x, y, 1, 0.001);
-      if (labels[k + columns] !== own) context.rect(x, y + 1, 1, 0.001);
-      if (x === 0 || labels[k - 1] !== own) context.rect(x, y, 0.001, 1);
-      if (x === columns - 1 || labels[k + 1] !== own) context.rect(x + 1, y, 0.001, 1);
-    });
-    Object.assign(context, { strokeStyle: sided ? COLOURS[label] : "#2a9d55", lineWidth: width / context.getTransform().a });
-    context.stroke();
-  }
-}
-
-// Returns the transform from the image's pixels to the canvas's.
-export function paint(canvas, panel, { pixels = panel.pixels, zoom = 1.3, pan = [0, 0], others = [], width = 1 } = {}) {
-  [canvas.width, canvas.height] = [canvas.clientWidth * devicePixelRatio, canvas.clientHeight * devicePixelRatio];
-  const context = canvas.getContext("2d");
-  const scale = zoom * Math.min(canvas.width / panel.columns, canvas.height / (panel.rows * panel.aspect));
-  context.fillStyle = $("scale").selectedIndex ? "black" : "white";
-  context.fillRect(0, 0, canvas.width, canvas.height);
-  context.translate(canvas.width / 2, canvas.height / 2);
-  context.scale(scale, scale * panel.aspect);
-  context.translate(pan[0] - panel.columns / 2, pan[1] - panel.rows / 2);
-  context.drawImage(bitmap(panel, pixels), 0, 0);
-  if ($("outlines").checked) {
-    context.globalAlpha = 0.35;
-    for (const other of others) outline(context, other, devicePixelRatio);
-    context.globalAlpha = 1;
-    if (panel.labels) outline(context, panel, width * devicePixelRatio);
-  }
-  return context.getTransform();
+// Sets every pixel whose centre is inside.
+function fill(labels, columns, inside, label) {
+  for (let k = 0; k < labels.length; k++) if (inside((k % columns) + 0.5, Math.floor(k / columns) + 0.5)) labels[k] = label;
 }
 
 export class Viewer {
-  constructor(canvas, onEdit) {
-    Object.assign(this, { canvas, onEdit, pan: [0, 0], corners: [], stroke: null });
-    canvas.addEventListener("pointerdown", (event) => this.press(event));
-    canvas.addEventListener("pointermove", (event) => this.move(event));
-    canvas.addEventListener("pointerup", () => this.release());
-    canvas.addEventListener("pointerleave", () => this.draw((this.at = null)));
-    canvas.addEventListener("dblclick", () => this.closePolygon());
-    canvas.addEventListener("wheel", (event) => this.draw(event.preventDefault(), $("zoom").stepUp(-20 * Math.sign(event.deltaY))));
-    new ResizeObserver(() => this.draw()).observe(canvas);
+  #store;
+  #panes = []; // Each has its `canvas`, the `name` of its panel or volume, and for a volume its `plane`.
+  #slicer = null;
+  #pan = [0, 0];
+  #gesture = null; // While the button is down: its `pane`, where it began, and for a stroke its own copy of the `labels`.
+  #polygon = null; // Its `pane` and `corners`.
+  #pointer = null; // Its `pane`, and where it is `at`.
+  place = null; // The key of what the reviewer has chosen.
+  frame = -1; // Of the film. Before the first, the summed image shows.
+
+  constructor(store) {
+    this.#store = store;
+    new ResizeObserver(() => this.draw()).observe($("panes"));
   }
 
-  get tool() {
-    return this.panel?.labels ? chosen("tool") : "pan";
+  get regions() {
+    return this.#panes.map((pane) => this.#panel(pane)).filter((panel) => panel?.labels);
   }
 
-  show(panel, others, pixels) {
-    if (panel?.name !== this.panel?.name) this.corners = [];
-    Object.assign(this, { panel, others, pixels });
+  get hasSlices() {
+    return this.#panes.some((pane) => pane.plane);
+  }
+
+  get hasPolygon() {
+    return Boolean(this.#polygon);
+  }
+
+  // Nothing of another study stays.
+  reset() {
+    [this.#panes, this.#slicer, this.#pan, this.place, this.frame] = [[], null, [0, 0], null, -1];
+    this.cancel();
+  }
+
+  cancel() {
+    [this.#gesture, this.#polygon, this.#pointer] = [null, null, null];
     this.draw();
   }
 
-  draw() {
-    const { canvas, panel, pixels, others, pan } = this;
-    if (!panel) return void (canvas.width += 0);
-    this.transform = paint(canvas, panel, { pixels, others, pan, zoom: $("zoom").value / 100, width: 1.6 });
-    const context = canvas.getContext("2d");
-    Object.assign(context, { strokeStyle: "#b0168c", lineWidth: 1.5 / this.transform.a });
-    context.beginPath();
-    if (this.tool === "polygon") for (const corner of [...this.corners, this.at].filter(Boolean)) context.lineTo(corner.x, corner.y);
-    else if (this.tool !== "pan" && this.at) context.arc(this.at.x, this.at.y, this.radius, 0, 2 * Math.PI);
-    context.stroke();
-    context.resetTransform();
-    Object.assign(context, { font: `bold ${20 * devicePixelRatio}px system-ui`, textAlign: "center" });
-    panel.sides.forEach((side, k) => {
-      context.fillStyle = COLOURS[side];
-      context.fillText(" RL"[side], canvas.width * (0.04 + 0.92 * k), 28 * devicePixelRatio);
+  show(rows) {
+    const names = rows.flat();
+    if (names.join() !== this.#panes.map((pane) => pane.key).join()) {
+      [this.#gesture, this.#polygon, this.#pointer] = [null, null, null];
+      this.#panes = names.map((key) => this.#pane(key));
+      $("panes").replaceChildren(...this.#panes.map((pane) => pane.canvas));
+    }
+    this.#arrange(rows);
+    this.draw();
+  }
+
+  // One row of images is wrapped if that makes them larger.
+  #arrange(rows) {
+    const { clientWidth, clientHeight } = $("panes");
+    const [count, widest] = [rows.flat().length, Math.max(1, ...rows.map((row) => row.length))];
+    const size = (columns) => Math.min(clientWidth / columns, (1.1 * clientHeight) / Math.ceil(count / columns));
+    const columns = rows.length === 1 && count > 2 && size(2) > 1.15 * size(widest) ? 2 : widest;
+    $("panes").style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
+  }
+
+  choose(place) {
+    this.place = place?.key;
+    if (place?.cursor.length) this.#slices.cursor = [...place.cursor];
+  }
+
+  get #slices() {
+    this.#slicer ??= new Slicer(this.#store.study.slices);
+    this.#slicer.slices = this.#store.study.slices;
+    return this.#slicer;
+  }
+
+  #panel({ name, plane }) {
+    return this.#store.study?.[plane ? "volumes" : "panels"].find((each) => each.name === name);
+  }
+
+  #tool(pane) {
+    const tool = chosen("tool");
+    const usable = DRAWING.includes(tool) ? this.#panel(pane)?.labels : pane.plane;
+    return usable ? tool : "pan";
+  }
+
+  #pane(key) {
+    const [name, plane] = key.split("/");
+    const canvas = Object.assign(document.createElement("canvas"), { role: "img" });
+    const pane = { key, name, plane, canvas };
+    canvas.dataset.name = key;
+    canvas.addEventListener("pointerdown", (event) => this.#press(pane, event));
+    canvas.addEventListener("pointermove", (event) => this.#move(pane, event));
+    canvas.addEventListener("pointerup", (event) => this.#release(pane, event));
+    canvas.addEventListener("pointercancel", () => this.cancel());
+    canvas.addEventListener("dblclick", () => this.closePolygon());
+    canvas.addEventListener("wheel", (event) => this.#wheel(pane, event));
+    canvas.addEventListener("pointerleave", () => {
+      this.#pointer = null;
+      this.#paint(pane);
     });
+    return pane;
   }
 
-  get radius() {
-    return Math.max((($("size").value / 2) * this.panel.columns) / 128, 0.71);
+  draw() {
+    for (const pane of this.#panes) this.#paint(pane);
   }
 
-  place(event) {
-    return new DOMPoint(event.offsetX * devicePixelRatio, event.offsetY * devicePixelRatio).matrixTransform(this.transform.inverse());
+  #paint(pane) {
+    const [panel, { study }] = [this.#panel(pane), this.#store];
+    if (!panel || !pane.canvas.clientWidth) return;
+    const [low, high, zoom] = ["low", "high", "zoom"].map((id) => $(id).value / 100);
+    const look = { low, high, zoom, scale: $("scale").selectedIndex, pan: this.#pan };
+    let [image, lines] = [panel, []];
+    if (pane.plane) {
+      const place = study.places.findIndex((each) => each.key === this.place) + 1;
+      image = this.#slices.image(panel, pane.plane);
+      lines = this.#slices.lines(panel, pane.plane, place, $("outlines").checked);
+    } else {
+      const shown = panel.overlays.filter((each) => (each.onRequest ? each.key === this.place : $("outlines").checked));
+      lines = shown.map((each) => ({ ...each, path: new Path2D(each.path), width: each.width * (study.film ? 0.7 : 1) }));
+      if (panel.labels && $("outlines").checked) lines.push(...this.#outlines(pane, panel));
+      if (study.film && panel.filmed && this.frame >= 0) {
+        const size = panel.rows * panel.columns;
+        const caption = `${study.film.minutes[this.frame].toFixed(1)} min, ${panel.caption.split(", ").at(-1)}`;
+        image = { ...panel, caption, pixels: study.film.pixels.subarray(this.frame * size, (this.frame + 1) * size) };
+      }
+    }
+    pane.canvas.ariaLabel = image.caption;
+    pane.size = image.box.slice(2);
+    pane.transform = paint(pane.canvas, image, [...lines, ...this.#guides(pane)], look);
   }
 
-  // Sets every pixel whose centre is inside.
-  fill(inside, label = this.panel.sided ? Number(chosen("side")) : 1) {
-    const { labels, columns } = this.panel;
-    labels.forEach((_, k) => inside((k % columns) + 0.5, Math.floor(k / columns) + 0.5) && (labels[k] = label));
+  #outlines(pane, panel) {
+    if (this.#gesture?.labels && this.#gesture.pane === pane) return traced(this.#gesture.labels, panel);
+    const { labels } = this.#store.region(panel.name);
+    if (!outlines.has(labels)) outlines.set(labels, traced(labels, panel));
+    return outlines.get(labels);
   }
 
-  press(event) {
-    if (!this.panel) return;
-    this.canvas.setPointerCapture(event.pointerId);
-    this.at = this.place(event);
-    if (this.tool === "polygon") this.corners.push(this.at);
-    else if (this.tool !== "pan") this.stroke = this.panel.labels.slice();
-    this.move(event);
+  // The brush, the unfinished polygon, or the arrow by which ventilation is to move.
+  #guides(pane) {
+    const [path, tool, at] = [new Path2D(), this.#tool(pane), this.#pointer?.pane === pane && this.#pointer.at];
+    const begun = tool === "align" && this.#gesture?.pane === pane ? [this.#gesture.began] : [];
+    const corners = this.#polygon?.pane === pane ? this.#polygon.corners : begun;
+    if (corners.length) for (const { x, y } of [...corners, at].filter(Boolean)) path.lineTo(x, y);
+    else if (at && ["brush", "eraser"].includes(tool)) path.arc(at.x, at.y, this.#radius(pane), 0, 2 * Math.PI);
+    return [{ path, colour: tool === "align" ? CHOSEN : ALERT }];
   }
 
-  move(event) {
-    if (!this.panel) return;
-    const [from, to] = [this.at ?? this.place(event), this.place(event)];
-    if (this.tool === "pan" && event.buttons) this.pan = [this.pan[0] + to.x - from.x, this.pan[1] + to.y - from.y];
-    else this.at = to;
-    if (this.stroke) {
-      const [dx, dy] = [to.x - from.x, to.y - from.y];
-      const near = (x, y) => {
-        const along = Math.min(Math.max(((x - from.x) * dx + (y - from.y) * dy) / (dx * dx + dy * dy || 1), 0), 1);
-        return Math.hypot(x - from.x - along * dx, y - from.y - along * dy) <= this.radius;
-      };
-      this.fill(near, this.tool === "eraser" ? 0 : undefined);
+  #radius(pane) {
+    return Math.max((($("size").value / 2) * this.#panel(pane).columns) / 128, 0.71);
+  }
+
+  #label(pane) {
+    return this.#panel(pane).sided ? Number(chosen("side")) : 1;
+  }
+
+  #at(pane, event) {
+    return new DOMPoint(event.offsetX * devicePixelRatio, event.offsetY * devicePixelRatio).matrixTransform(pane.transform.inverse());
+  }
+
+  #wheel(pane, event) {
+    event.preventDefault();
+    if (pane.plane && !event.ctrlKey) this.#slices.scroll(pane.plane, Math.sign(event.deltaY));
+    else $("zoom").stepUp(-20 * Math.sign(event.deltaY));
+    this.draw();
+  }
+
+  #press(pane, event) {
+    if (event.button !== 0 || !pane.transform) return;
+    pane.canvas.setPointerCapture(event.pointerId);
+    const [tool, at] = [this.#tool(pane), this.#at(pane, event)];
+    this.#pointer = { pane, at };
+    if (tool === "polygon") {
+      this.#polygon = { pane, corners: [...(this.#polygon?.pane === pane ? this.#polygon.corners : []), at] };
+      return this.draw();
+    }
+    const labels = DRAWING.includes(tool) ? this.#store.region(pane.name).labels.slice() : null;
+    this.#gesture = { pane, tool, began: at, labels };
+    this.#move(pane, event);
+  }
+
+  #move(pane, event) {
+    if (!pane.transform) return;
+    const [to, gesture] = [this.#at(pane, event), this.#gesture?.pane === pane && this.#gesture];
+    const from = this.#pointer?.pane === pane ? this.#pointer.at : to;
+    this.#pointer = { pane, at: to };
+    if (gesture.labels) this.#stroke(gesture, from, to);
+    if (!gesture || gesture.labels || gesture.tool === "align") return this.#paint(pane);
+    if (pane.plane && !event.shiftKey) this.#slices.pointAt(pane.plane, to);
+    else this.#pan = [to.x - gesture.began.x, to.y - gesture.began.y].map((step, k) => this.#pan[k] + step / pane.size[k]);
+    this.draw();
+  }
+
+  #stroke({ pane, tool, labels }, from, to) {
+    const [dx, dy, radius] = [to.x - from.x, to.y - from.y, this.#radius(pane)];
+    const near = (x, y) => {
+      const along = Math.min(Math.max(((x - from.x) * dx + (y - from.y) * dy) / (dx * dx + dy * dy || 1), 0), 1);
+      return Math.hypot(x - from.x - along * dx, y - from.y - along * dy) <= radius;
+    };
+    fill(labels, this.#panel(pane).columns, near, tool === "eraser" ? 0 : this.#label(pane));
+  }
+
+  #release(pane, event) {
+    const [gesture, store] = [this.#gesture, this.#store];
+    this.#gesture = null;
+    if (gesture?.labels) {
+      const before = store.region(pane.name).labels;
+      if (gesture.labels.some((label, k) => label !== before[k])) store.draw(pane.name, gesture.labels);
+    } else if (gesture?.tool === "spot") {
+      const spots = [store.setting("hot_spots_mm"), this.#slices.cursorMm.map(Math.round).join()];
+      store.set("hot_spots_mm", spots.filter(Boolean).join(";"));
+    } else if (gesture?.tool === "align") {
+      const before = (store.setting("ventilation_shift_mm") || "0,0,0").split(",").map(Number);
+      const shift = this.#slices.shiftMm(pane.plane, gesture.began, this.#at(pane, event));
+      if (Math.hypot(...shift) > 1) store.set("ventilation_shift_mm", shift.map((mm, k) => Math.round(before[k] + mm)).join());
     }
     this.draw();
   }
 
-  release() {
-    if (this.stroke?.some((label, k) => label !== this.panel.labels[k])) this.onEdit(this.panel, this.stroke);
-    this.stroke = null;
-  }
-
   // The polygon becomes that side's whole outline.
   closePolygon() {
-    const [corners, before] = [this.corners.splice(0), this.panel?.labels?.slice()];
-    if (corners.length < 3) return this.draw();
-    const [path, probe] = [new Path2D(), new OffscreenCanvas(1, 1).getContext("2d")];
-    for (const corner of corners) path.lineTo(corner.x, corner.y);
-    const label = this.panel.sided ? Number(chosen("side")) : 1;
-    this.panel.labels.forEach((own, k) => own === label && (this.panel.labels[k] = 0));
-    this.fill((x, y) => probe.isPointInPath(path, x, y));
-    this.onEdit(this.panel, before);
+    const polygon = this.#polygon;
+    this.#polygon = null;
+    if (polygon?.corners.length >= 3) {
+      const [path, probe] = [new Path2D(), new OffscreenCanvas(1, 1).getContext("2d")];
+      for (const { x, y } of polygon.corners) path.lineTo(x, y);
+      const { pane } = polygon;
+      const labels = this.#store.region(pane.name).labels.map((own) => (own === this.#label(pane) ? 0 : own));
+      fill(labels, this.#panel(pane).columns, (x, y) => probe.isPointInPath(path, x, y), this.#label(pane));
+      this.#store.draw(pane.name, labels);
+    }
     this.draw();
   }
 }

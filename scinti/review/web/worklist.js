@@ -1,35 +1,45 @@
 // The list of studies: filtered and sorted here, and drawn a page at a time so that thousands stay quick.
-const URGENCY = { review: 0, failed: 1, ok: 2, waiting: 3, rejected: 4, accepted: 5 };
+import { call } from "./server.js";
+
+const URGENCY = { unread: -1, review: 0, failed: 1, ok: 2, waiting: 3, rejected: 4, accepted: 5 };
 const PAGE = 150;
 const collator = new Intl.Collator(undefined, { numeric: true });
 const $ = (selector) => document.querySelector(selector);
 const studies = new Map();
-let [seen, limit, sort] = [0, PAGE, JSON.parse(sessionStorage.getItem("sort")) ?? { key: "urgency", sign: 1 }];
+let readBy = new Map(); // The studies that each reader has read.
+let [seen, state, limit] = [0, "", PAGE];
+let sort = JSON.parse(sessionStorage.getItem("sort")) ?? { key: "urgency", sign: 1 };
+let updating = Promise.resolve();
 
 export function element(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
 
 export const link = (name) => `#${encodeURIComponent(name)}`;
+const isUnread = (row, reader) => row.readable && !readBy.get(reader).has(row.study);
 
 export function listed() {
   const [words, statuses, exam] = ["#search", "#status-filter", "#exam-filter"].map((id) => $(id).value.toLowerCase());
+  const reader = $("#reader-filter").value;
   const order = (a, b) => (sort.key === "urgency" ? a.urgency - b.urgency : collator.compare(a[sort.key], b[sort.key]));
   return [...studies.values()]
-    .filter((row) => row.text.includes(words) && (!statuses || statuses.split(" ").includes(row.status)))
-    .filter((row) => !exam || row.exam.toLowerCase() === exam)
+    .filter((row) => words.split(" ").every((word) => row.text.includes(word)))
+    .filter((row) => (!statuses || statuses.split(" ").includes(row.status)) && (!exam || row.exam.toLowerCase() === exam))
+    .filter((row) => !reader || isUnread(row, reader))
     .sort((a, b) => sort.sign * order(a, b));
 }
 
 export function draw() {
   const [rows, focused] = [listed(), document.activeElement.closest("tbody a")?.hash];
   const lines = rows.slice(0, limit).map((row) => {
-    const [line, cells] = [element("tr"), [0, 1, 2, 3].map(() => element("td"))];
-    cells[0].append(Object.assign(element("a", row.study), { href: link(row.study) }));
-    cells[1].append(row.exam);
-    cells[2].append(element("span", row.status, `status ${row.status}`), row.corrected ? " corrected" : "");
-    cells[3].append(...row.causes.map((cause) => element("p", cause, "small")));
-    line.append(...cells);
+    const contents = [
+      [Object.assign(element("a", row.study), { href: link(row.study) })],
+      ...[row.patient ?? "", row.date, row.exam].map((text) => [text]),
+      [element("span", row.status, `status ${row.status}`), row.corrected ? " corrected" : ""],
+      row.causes.map((cause) => element("p", cause, "small")),
+    ];
+    const line = element("tr");
+    for (const content of contents) line.insertCell().append(...content);
     return line;
   });
   $("#worklist tbody").replaceChildren(...lines);
@@ -42,26 +52,61 @@ export function draw() {
   }
 }
 
-export async function update() {
-  const news = await (await fetch(`api/studies?seen=${seen}`)).json();
-  seen = news.seen;
+function drawReaders() {
+  const filter = $("#reader-filter");
+  const options = [...readBy.keys()].map((reader) => {
+    const left = [...studies.values()].filter((row) => isUnread(row, reader)).length;
+    const name = reader.replace("reader_", "").replaceAll("_", " ");
+    return new Option(`Yet to be read by ${name}: ${left}`, reader, false, reader === filter.value);
+  });
+  filter.replaceChildren(new Option("Read or not", ""), ...options);
+  filter.hidden = !options.length;
+}
+
+async function takeInNews() {
+  const news = await call("studies", { seen, state, ...($("#patients").checked && { patients: 1 }) });
+  if (news.read) {
+    studies.clear();
+    readBy = new Map(Object.entries(news.read).map(([reader, names]) => [reader, new Set(names)]));
+  }
+  ({ seen, state } = news);
   for (const row of news.rows) {
+    const text = [row.study, row.patient, row.date, row.causes].join(" ").toLowerCase();
     if (row.gone) studies.delete(row.study);
-    else studies.set(row.study, { ...row, urgency: URGENCY[row.status], text: `${row.study} ${row.causes}`.toLowerCase() });
+    else studies.set(row.study, { ...row, urgency: URGENCY[row.status], text });
     const exams = $("#exam-filter");
     if (row.exam && ![...exams.options].some((option) => option.value === row.exam)) exams.add(new Option(row.exam));
   }
   const signed = [...studies.values()].filter((row) => row.urgency >= URGENCY.rejected).length;
+  const unread = [...studies.values()].filter((row) => row.status === "unread").length;
   const measuring = news.measured < news.total ? `Measuring: ${news.measured} of ${news.total}. ` : "";
-  $("#progress").textContent = `${measuring}${signed} of ${news.total} signed off`;
-  if (news.rows.length && !$("#worklist").hidden) draw();
+  $("#progress").textContent = measuring + (news.blind ? `${unread} to read` : `${signed} of ${news.total} signed off`);
+  if (news.read || news.rows.length) drawReaders();
+  if ((news.read || news.rows.length) && !$("#worklist").hidden) draw();
+  return news;
 }
 
-for (const id of ["#search", "#status-filter", "#exam-filter"]) $(id).addEventListener("input", () => draw((limit = PAGE)));
-$("#more").addEventListener("click", () => draw((limit += PAGE)));
+// One request at a time, since each goes on from the one before.
+export function update() {
+  updating = updating.catch(() => {}).then(takeInNews);
+  return updating;
+}
+
+for (const id of ["#search", "#status-filter", "#exam-filter", "#reader-filter"]) {
+  $(id).addEventListener("input", () => {
+    limit = PAGE;
+    draw();
+  });
+}
+$("#patients").addEventListener("change", update);
+$("#more").addEventListener("click", () => {
+  limit += PAGE;
+  draw();
+});
 for (const head of document.querySelectorAll("#worklist th")) {
   head.addEventListener("click", () => {
     sort = { key: head.dataset.key, sign: sort.key === head.dataset.key ? -sort.sign : 1 };
-    draw(sessionStorage.setItem("sort", JSON.stringify(sort)));
+    sessionStorage.setItem("sort", JSON.stringify(sort));
+    draw();
   });
 }

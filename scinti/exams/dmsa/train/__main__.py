@@ -31,8 +31,8 @@ MAKER = Maker(
     outputs=OUTPUTS,
     accuracy=_accuracy,
     batch=16,
-    cases=9_000,
-    steps=24_000,
+    cases=6000,
+    steps=12_000,
 )
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import numpy as np
 from scinti.core.errors import AnalysisError
 from scinti.core.study import Acquisition, Labels, Mask, Side, Study, View
 from scinti.exams.kidney.background import RING_MM, SPILL_MM
-from scinti.exams.renogram.settings import UPTAKE_S
+from scinti.exams.renogram.settings import UPTAKE_S, BackgroundRegion, RenalSettings
 
 from . import label_maps
 from .bile import MOSTLY_BILE, Bile, late_windows
@@ -57,15 +57,16 @@ def find_regions(study: Study, rois: Mapping[str, Labels]) -> Found:
     if not (kidneys := given or reading.outlines.kidneys):
         raise AnalysisError(NO_UPTAKE)
 
+    where = BackgroundRegion(RenalSettings.of(study.settings).background_region or BackgroundRegion.PERIRENAL)
     bile = Bile.of(scene.whole, late_s, reading.bile)
     filling = Filling.of(scene.views[0], UPTAKE_S, bile)
-    regions = _around(scene, filling, kidneys, reading, rois)
+    regions = _around(scene, filling, kidneys, reading, rois, where)
     look = first_look(scene, filling, regions)
     if look.residue or look.parenchyma_s != UPTAKE_S:
         # The first regions were drawn on an earlier dose, or when the pelvis had already begun to fill.
         scene = scene.less(look.earlier_frames) if look.residue else scene
         filling = Filling.of(scene.views[0], look.parenchyma_s, bile)
-        regions = _around(scene, filling, kidneys, reading, rois)
+        regions = _around(scene, filling, kidneys, reading, rois, where)
     return Found(
         posterior=posterior,
         scene=scene,
@@ -79,7 +80,12 @@ def find_regions(study: Study, rois: Mapping[str, Labels]) -> Found:
 
 
 def _around(
-    scene: Scene, filling: Filling, kidneys: Mapping[Side, Mask], reading: Reading, rois: Mapping[str, Labels]
+    scene: Scene,
+    filling: Filling,
+    kidneys: Mapping[Side, Mask],
+    reading: Reading,
+    rois: Mapping[str, Labels],
+    where: BackgroundRegion,
 ) -> Regions:
     """All regions that follow from the kidneys. An automatic outline takes in a pole that retains tracer."""
     body, grid, series, each = scene.body, scene.body.grid, scene.views[0], list(kidneys.values())
@@ -93,10 +99,11 @@ def _around(
             kidney = kidney if "kidneys" in rois else grid.hull(kidney | pole.mask) & ~others
             rows = grid.grown(pole.mask, SPILL_MM).any(axis=1, keepdims=True)
             corrected.setdefault(UPPER_MOIETY, kidney & (rows if pole.name == "upper" else ~rows))
-        own = regions_around(body, filling, kidney, others | near_bladder, corrected)
+        own = regions_around(body, filling, kidney, others | near_bladder, corrected, where)
         found[side] = replace(own, retaining_pole=pole and pole.name, redrawn=tuple(stale))
     glare = outshone(series, bladder, each)
-    return Regions(kidneys=found, heart=scene.heart, bladder=bladder, glare=glare, patterns=reading.backgrounds)
+    patterns = reading.backgrounds if where is BackgroundRegion.PERIRENAL else None
+    return Regions(kidneys=found, heart=scene.heart, bladder=bladder, glare=glare, patterns=patterns)
 
 
 def _anterior(study: Study, posterior: Series) -> Series | None:

@@ -9,6 +9,7 @@ from scipy import ndimage
 from scinti.core.study import Floats, Mask, Side
 from scinti.exams.kidney.background import INTERPOLATION_MM, SPILL_MM, Background, find_backgrounds, ring_around
 from scinti.exams.kidney.grid import Grid, brightest, piece_at
+from scinti.exams.renogram.settings import BackgroundRegion
 
 from .bile import Bile
 from .body import Body
@@ -46,7 +47,7 @@ class Regions:
     heart: Mask
     bladder: Mask  # Empty if it is out of view.
     glare: Mask  # Where the counts are mostly the bladder's, if that reaches a kidney.
-    patterns: Floats  # Of the background.
+    patterns: Floats | None  # Of the background. A department's own choice of region is subtracted plainly.
 
     def backgrounds(self, grid: Grid) -> dict[Side, Background]:
         parts = (
@@ -86,7 +87,7 @@ class Filling:
 
 
 def regions_around(
-    body: Body, filling: Filling, kidney: Mask, others: Mask, corrected: Mapping[str, Mask]
+    body: Body, filling: Filling, kidney: Mask, others: Mask, corrected: Mapping[str, Mask], where: BackgroundRegion
 ) -> KidneyRegions:
     """One kidney's regions. Those in `corrected` replace the automatic ones, and the ring avoids `others`."""
     grid, distance_mm = body.grid, body.grid.distance_mm(kidney, FARTHEST_MM)
@@ -112,11 +113,17 @@ def regions_around(
     from_pelvis_mm = grid.distance_mm(pelvis, length_mm)
     cortex = kidney & (from_pelvis_mm >= np.quantile(from_pelvis_mm[kidney], 1 - CORTEX_SHARE, method="lower"))
     cortex &= ~pelvis  # A pelvis can cover more than half of the kidney, and one that the user draws all of it.
+    parts = {
+        BackgroundRegion.LATERAL: (inward < 0) & (np.abs(below_mm) < HILUM_LENGTHS * length_mm),
+        BackgroundRegion.SUBRENAL: below_mm > (1 - HILUM_LENGTHS) * length_mm / 2,
+    }
+    background = ring(np.minimum(distance_mm, from_pelvis_mm))
+    part = background & parts.get(where, True)
     return KidneyRegions(
         kidney=kidney,
         pelvis=pelvis,
         cortex=corrected.get("cortex", cortex),
-        background=corrected.get("background", ring(np.minimum(distance_mm, from_pelvis_mm))),
+        background=corrected.get("background", part if part.any() else background),
         upper_moiety=corrected.get(UPPER_MOIETY, np.zeros_like(kidney)),
     )
 

@@ -11,12 +11,13 @@ from scinti.core.study import Floats, Side
 from scinti.exams.kidney.build import ADULT_YEARS
 from scinti.exams.renogram.find.clock import Clock, Window
 from scinti.exams.renogram.find.series import MEDIAN_SQUARED_NORMAL
-from scinti.exams.renogram.settings import RenalSettings
+from scinti.exams.renogram.settings import FunctionMethod, RenalSettings
 
 from .curves import Curves
 
 # The Rutland-Patlak fit starts here. Earlier the liver is still filling, and the heart does not stand for its blood.
 PATLAK_FROM_S = 18.0
+PATLAK_WEIGHTS = {FunctionMethod.INTEGRAL: 0.0, FunctionMethod.MEAN: 0.5, FunctionMethod.PATLAK: 1.0}
 MU_PER_CM = 0.153  # Soft tissue at 140 keV.
 
 # The errors of relative function besides counting noise: this share of each background, this share of the difference
@@ -38,13 +39,14 @@ class PatlakFit:
 class Uptake:
     values: dict[Side, dict[str, Value]]  # Of the kidneys that function, named without their side.
     fits: Mapping[Side, PatlakFit] | Missing
+    method: FunctionMethod  # The one that was asked for, unless there is no Rutland-Patlak fit.
     methods_gap_pct: float  # Between the shares by counts and by Rutland-Patlak.
     depth_method: str | None  # How the shares were corrected for depth, if they were.
     two_heads_right_pct: float | None  # The right share by the geometric mean, if there is an anterior view.
 
 
 def measure_uptake(curves: Curves, clock: Clock, window: Window, sides: list[Side], settings: RenalSettings) -> Uptake:
-    """The integral gives relative function. Rutland-Patlak is noisier, but needs less background, and checks it.
+    """By default the integral gives relative function. Rutland-Patlak is noisier, and checks it.
 
     Both methods are those of Prigent and others, Semin Nucl Med 1999; 29:146.
     """
@@ -55,10 +57,12 @@ def measure_uptake(curves: Curves, clock: Clock, window: Window, sides: list[Sid
         by_counts if isinstance(fits, Missing) else _shares_pct({s: fits[s].slope_per_s for s in sides}, factors)
     )
     gap = abs(by_slopes[sides[0]] - by_counts[sides[0]])
+    method = FunctionMethod(settings.function_method or FunctionMethod.INTEGRAL)
+    weight = PATLAK_WEIGHTS[method]
     sd_pct = _sd_pct(curves, clock, window, counts, gap)
     values: dict[Side, dict[str, Value]] = {
         side: {
-            "function_pct": by_counts[side],
+            "function_pct": (1 - weight) * by_counts[side] + weight * by_slopes[side],
             "function_sd_pct": sd_pct,
             "patlak_function_pct": fits if isinstance(fits, Missing) else by_slopes[side],
             "background_ratio": _ratio(clock, curves, side, window),
@@ -67,7 +71,12 @@ def measure_uptake(curves: Curves, clock: Clock, window: Window, sides: list[Sid
     }
     two_heads = _two_heads(curves, clock, window, counts)
     return Uptake(
-        values, fits, gap, depth_method, _shares_pct(counts, two_heads).get(Side.RIGHT) if two_heads else None
+        values,
+        fits,
+        FunctionMethod.INTEGRAL if isinstance(fits, Missing) else method,
+        gap,
+        depth_method,
+        _shares_pct(counts, two_heads).get(Side.RIGHT) if two_heads else None,
     )
 
 

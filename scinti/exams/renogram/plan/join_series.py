@@ -20,6 +20,7 @@ MAX_GAP_S = 300.0  # The longest pause between a flow phase and its renogram.
 MAX_RESTART_S = 60.0  # Within this time an operator can start the next series, but cannot change patients.
 LATEST_S = 4 * 3600.0  # Late images are usually taken within two hours of the renogram's start, and at most after four.
 FLOW_FRAME_S = 6.0  # Frames shorter than this follow a bolus, not a diuretic.
+NO_CLOCK = ", and no clock puts it after the renogram"
 ASSUMED = Verdict(View.POSTERIOR, BY_ANATOMY)
 
 
@@ -39,7 +40,7 @@ def plan(items: Sequence[Item]) -> tuple[list[Plan], list[Aside]]:
             plans[earlier[-1]] = followed_by(plans[earlier[-1]], [item])
         else:
             what = "post-void image" if item.says(POST_VOID) else "static kidney image"
-            untimed = ", and no clock puts it after the renogram" * bool(plans and not item.tracer.value)
+            untimed = NO_CLOCK * bool(plans and item.tracer.value in (None, *RenalTracer))
             declined.append(Aside(item, what + untimed, "a renogram needs the dynamic series"))
     return plans, declined
 

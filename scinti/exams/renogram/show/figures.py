@@ -3,39 +3,73 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-import skimage
 
+from scinti.core.result import Value
 from scinti.core.study import SIDES_FROM_BEHIND, Floats, Side, View
 from scinti.drawing import style
-from scinti.drawing.picture import Picture
-from scinti.drawing.timeline import Curve, Timeline
+from scinti.drawing.panel import Overlay, Panel, Viewing, outline, panel_marks, sided_outlines, sides_of
+from scinti.drawing.plate import LINE_PT, WIDTH_PT, Mark, Plate, Stroke, Text, legend, rectangle
+from scinti.drawing.timeline import CHART_PT, Chart, Curve, Timeline
 from scinti.exams.renogram.analysis import RenalAnalysis
 from scinti.exams.renogram.features import BRIDGED_GAP_S, MINUTE_S, STUDY_S
 from scinti.exams.renogram.find.clock import Window
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import FigureBase
 
 MINUTES_PER_ROW, LATER_TILES = 10, 9
 CINE_STEP_S = 30.0
 REGION_LINES = {"kidneys": ("-", 1.2), "pelvis": ("-", 0.6), "background": (":", 0.7), "upper-moiety": ("--", 0.7)}
 UNSIDED_LINES = {"heart": "--", "bladder": "-."}
+KEY = {
+    **{
+        name.capitalize(): Stroke([], style.NEUTRAL, width, dashes)
+        for name, (dashes, width) in [*REGION_LINES.items()][:3]
+    },
+    **{name.capitalize(): Stroke([], style.NEUTRAL, 0.8, dashes) for name, dashes in UNSIDED_LINES.items()},
+}
+TITLES = {
+    name: name.replace("-", " ").capitalize()
+    for name in ("kidneys", "pelvis", "cortex", "background", "heart", "bladder", "upper-moiety")
+}
+IMAGES = {"kidneys": "Uptake", "cortex": "Uptake", "background": "Uptake", "heart": "First pass"}
 
 
-def pictures(analysis: RenalAnalysis) -> list[Picture]:
-    overview = Picture("The regions and the curves", 3.0, partial(draw_overview, analysis=analysis))
+def plates(analysis: RenalAnalysis) -> list[Plate]:
     if not analysis.rois:
-        return [overview]
-    rows = -(-len(_tiles(analysis)) // MINUTES_PER_ROW)
-    return [
-        overview,
-        Picture("The images in time, with PAT marked", 0.35 + 0.74 * rows, partial(draw_minutes, analysis)),
-    ]
+        return [Plate("The curves", CHART_PT[1], Chart(timeline(analysis), (WIDTH_PT - CHART_PT[0]) / 2).marks)]
+    side = WIDTH_PT - CHART_PT[0] - 8
+    regions = panel_marks(_panel(analysis, "kidneys"), 0.5, 0, side, CHART_PT[1] - 3.3 * LINE_PT)
+    key, _ = legend(KEY.items(), 0, CHART_PT[1] - 2 * LINE_PT, side + 8)
+    curves = Chart(timeline(analysis), WIDTH_PT - CHART_PT[0]).marks
+    return [Plate("The regions and the curves", CHART_PT[1], [*regions, *key, *curves]), _minutes(analysis)]
+
+
+def viewing(analysis: RenalAnalysis) -> Viewing:
+    panels = [_panel(analysis, name) for name in TITLES if name in analysis.rois]
+    return Viewing(panels=panels, pages={TITLES[panel.name]: [[panel.name]] for panel in panels}, key=KEY)
+
+
+def _panel(analysis: RenalAnalysis, name: str) -> Panel:
+    rois, kidneys, image = analysis.rois, analysis.rois["kidneys"], analysis.rois[name].image
+    overlays = [each for key, look in REGION_LINES.items() for each in sided_outlines(key, rois[key].labels, *look)]
+    overlays += [Overlay(key, outline(rois[key].labels > 0), style.NEUTRAL, d, 0.8) for key, d in UNSIDED_LINES.items()]
+    # Levels are set by the organs, as those of a background ring would leave the image black.
+    lit = (kidneys.labels > 0) | (rois[name].labels > 0)
+    return Panel(
+        name=name,
+        caption=f"{IMAGES.get(name, 'Drainage')}, posterior",
+        image=image,
+        top=style.top_of(image, lit),
+        box=style.box_around(np.any([roi.labels > 0 for roi in rois.values()], axis=0), kidneys.pixel_mm, margin=0.06),
+        pixel_mm=kidneys.pixel_mm,
+        sides=sides_of(View.POSTERIOR),
+        overlays=overlays,
+        region=name,
+    )
 
 
 def timeline(analysis: RenalAnalysis) -> Timeline:
@@ -43,15 +77,16 @@ def timeline(analysis: RenalAnalysis) -> Timeline:
     breaks = 1 + np.flatnonzero(np.diff(clock.start_s) > clock.duration_s[:-1] + BRIDGED_GAP_S)
     top, lines = max(curves.of(side).kidney.max() for side in Side), []
 
-    def line(label: str, colour: str, dashes: str, rate: Floats | None) -> None:
+    def line(label: str, colour: str, dashes: str, rate: Floats | None, peak_min: Value | None = None) -> None:
         if rate is not None and rate.max() > 0:
             scale = min(1.0, top / rate.max())
             label += f" × {scale:.2g}" * bool(scale < 1)
-            lines.append(Curve(label, colour, dashes, np.insert(scale * rate, breaks, np.nan)))
+            peak = peak_min if isinstance(peak_min, float) else None
+            lines.append(Curve(label, colour, dashes, np.insert(scale * rate, breaks, np.nan), peak))
 
     for side in Side:
         own, name = curves.of(side), side.name.capitalize()
-        line(f"{name} kidney", style.COLOURS[side], "-", own.kidney)
+        line(f"{name} kidney", style.COLOURS[side], "-", own.kidney, analysis.values[f"{side}_tmax_min"])
         line(f"{name} cortex", style.COLOURS[side], "--", own.cortex)
         line(f"{name} upper moiety", style.COLOURS[side], ":", own.upper_moiety)
     line("Heart", style.NEUTRAL, ":", curves.heart)
@@ -72,40 +107,6 @@ def timeline(analysis: RenalAnalysis) -> Timeline:
     )
 
 
-def draw_overview(figure: FigureBase, analysis: RenalAnalysis) -> None:
-    """The regions on the uptake image, beside the curves."""
-    if not analysis.rois:
-        draw_curves(figure.subplots(), analysis)
-        return
-    regions, curves = figure.subplots(1, 2, width_ratios=(1, 1.7))
-    _regions(regions, analysis)
-    draw_curves(curves, analysis)
-
-
-def draw_curves(ax: Axes, analysis: RenalAnalysis) -> None:
-    shown = timeline(analysis)
-    minutes, known = shown.minutes, ~np.isnan(shown.minutes)
-    lone = np.flatnonzero(known & ~np.append(False, known[:-1]) & ~np.append(known[1:], False)).tolist()
-    ax.axvspan(*shown.band, color="#e8e8e8", label="Uptake window")
-    for curve in shown.curves:
-        width = 1.4 if curve.line == "-" else 0.9
-        look = {"color": curve.colour, "ls": curve.line, "lw": width, "marker": "s" if lone else "", "ms": 3 * width}
-        ax.plot(minutes, curve.values, markevery=lone, **look)  # type: ignore[arg-type]
-        ax.plot([], [], color=curve.colour, ls=curve.line, lw=width, label=curve.label)
-    for side in Side:
-        if isinstance(tmax := analysis.values[f"{side}_tmax_min"], float):
-            peak = np.interp(tmax, minutes[known], analysis.curves.of(side).kidney)
-            ax.plot(tmax, peak, "o", color=style.COLOURS[side], markeredgecolor="white", markersize=7)
-    ax.plot([], [], "o", color=style.NEUTRAL, label="Tmax")
-    for name, minute in shown.marks.items():
-        ax.axvline(max(minute, 0), color=style.ALERT, lw=0.8)
-        text = f"{name} at {minute:.0f} min " if minute < -1 else f"{name} "
-        ax.text(max(minute, 0), 1.05 * shown.top, text, color=style.ALERT, rotation=90, va="top", ha="right", size=7)
-    ax.set(xlabel="Minutes from time zero", ylabel="Counts per second", ylim=(0, 1.05 * shown.top))
-    ax.set_xlim(max(minutes[0], -1) - 0.02 * minutes[-1], 1.02 * minutes[-1])
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, columnspacing=0.8, borderaxespad=0, fontsize=7)
-
-
 def _tiles(analysis: RenalAnalysis) -> dict[str, Window]:
     """Each of the first 20 minutes, then every few, and what follows voiding."""
     clock, voided = analysis.curves.clock.since(analysis.time_zero_s), analysis.curves.voided
@@ -121,32 +122,26 @@ def _tiles(analysis: RenalAnalysis) -> dict[str, Window]:
     return tiles | ({"Voided": (void_s, clock.end_s)} if void_s < np.inf else {})
 
 
-def draw_minutes(analysis: RenalAnalysis, figure: FigureBase) -> None:
+def _minutes(analysis: RenalAnalysis) -> Plate:
     """The images on one grey scale, with each kidney's PAT marked on its own side."""
     windows, kidneys = _tiles(analysis), analysis.rois["kidneys"]
     images = analysis.images(*np.transpose(list(windows.values())))
     shown = np.any([analysis.rois[name].labels for name in ("kidneys", "background", "bladder")], axis=0)
-    box = style.box_around(shown, kidneys.pixel_mm, margin=0.02)
-    top = style.top_of(images.max(axis=0), kidneys.labels > 0)
-    tiles = images[:, box[0], box[1]]
-    height, width = tiles.shape[1:]
-    rows = -(-len(tiles) // MINUTES_PER_ROW)
-    montage = skimage.util.montage(tiles, fill=0, grid_shape=(rows, MINUTES_PER_ROW))
-    ax = figure.subplots()
-    style.show(ax, montage, (slice(0, len(montage)), slice(0, montage.shape[1])), top, kidneys.pixel_mm)
-    ax.set_xticks(np.arange(MINUTES_PER_ROW) * width - 0.5, labels=[])
-    ax.set_yticks(np.arange(rows) * height - 0.5, labels=[])
-    ax.tick_params(length=0)
-    ax.grid(color="#999999", linewidth=0.6)
-    for index, label in enumerate(windows):
-        y, x = np.multiply(divmod(index, MINUTES_PER_ROW), (height, width))
-        ax.text(x + 0.04 * width, y + 0.04 * height, label, va="top", size=7)
-        for side, at, align in zip(SIDES_FROM_BEHIND, (0.02, 0.96), ("left", "right"), strict=True):
+    box, top = (
+        style.box_around(shown, kidneys.pixel_mm, margin=0.02),
+        style.top_of(images.max(axis=0), kidneys.labels > 0),
+    )
+    size = (WIDTH_PT - 1) / MINUTES_PER_ROW
+    marks: list[Mark] = [Text("Minute by minute, posterior: the patient's left is on the left", 0, 5)]
+    for index, (label, image) in enumerate(zip(windows, images, strict=True)):
+        y, x = (size * part + 0.5 for part in divmod(index, MINUTES_PER_ROW))
+        tile = Panel(name=label, caption="", image=image, top=top, box=box, pixel_mm=kidneys.pixel_mm)
+        marks += [*panel_marks(tile, x, y, size, size), Text(label, x + 2, y + LINE_PT + 6, 7)]
+        for side, left in zip(SIDES_FROM_BEHIND, (x + 1, x + size - 24), strict=True):
             if analysis.values[f"{side}_pat_min"] == index + 1 <= STUDY_S / MINUTE_S:
-                tag = {"facecolor": style.COLOURS[side], "edgecolor": "none", "pad": 1}
-                font = {"color": "white", "size": 6, "weight": "bold", "ha": align, "va": "bottom"}
-                ax.text(x + at * width, y + 0.93 * height, f"PAT {side.name[0]}", font, bbox=tag)
-    ax.set_title("Minute by minute, posterior: the patient's left is on the left", loc="left")
+                marks += [Stroke(rectangle(left, y + size + 2, 23, 8), None, fill=style.COLOURS[side])]
+                marks += [Text(f"PAT {side.name[0]}", left + 11.5, y + size + 6, 6, style.PAPER, "middle", bold=True)]
+    return Plate("The images in time, with PAT marked", LINE_PT + 1 + size * -(-len(windows) // MINUTES_PER_ROW), marks)
 
 
 def draw_comparison(figure: FigureBase, studies: Mapping[str, RenalAnalysis]) -> None:
@@ -162,19 +157,3 @@ def draw_comparison(figure: FigureBase, studies: Mapping[str, RenalAnalysis]) ->
         ax.set(title=f"{side.name.capitalize()} kidney", xlabel="Minutes from time zero", xlim=-1, ylim=0)
         ax.legend()
     axes[0].set_ylabel("% of both kidneys' counts at uptake")
-
-
-def _regions(ax: Axes, analysis: RenalAnalysis) -> None:
-    rois, kidneys = analysis.rois, analysis.rois["kidneys"]
-    drawn = np.any([roi.labels > 0 for roi in rois.values()], axis=0)
-    top = style.top_of(kidneys.image, kidneys.labels > 0)
-    style.show(ax, kidneys.image, style.box_around(drawn, kidneys.pixel_mm, margin=0.06), top, kidneys.pixel_mm)
-    for name, (line, width) in REGION_LINES.items():
-        style.trace_sides(ax, rois[name].labels, line, width)
-    for name, line in UNSIDED_LINES.items():
-        style.trace(ax, rois[name].labels > 0, style.NEUTRAL, line, 0.8)
-    style.mark_sides(ax, View.POSTERIOR)
-    ax.set_title("Regions on the uptake image, posterior")
-    lines = {"kidney": ("-", 1.2), "pelvis": REGION_LINES["pelvis"], "background": REGION_LINES["background"]}
-    lines |= {name: (line, 0.8) for name, line in UNSIDED_LINES.items()}
-    style.key_below(ax, lines, style.NEUTRAL)

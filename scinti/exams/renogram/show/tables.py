@@ -5,7 +5,7 @@ from scinti.core.study import Side
 from scinti.exams.exam import Display
 from scinti.exams.renogram.features import CAPTOPRIL_INPUTS
 
-from .figures import pictures, timeline
+from .figures import plates, timeline, viewing
 
 
 def rests_on(result: Result) -> str:
@@ -62,6 +62,7 @@ DISPLAY = Display(
         ),
     },
     index={"function_pct": "Function", "tmax_min": "Tmax", "drainage_grade": "Drainage"},
-    pictures=pictures,
+    plates=plates,
+    viewing=viewing,
     timeline=timeline,
 )

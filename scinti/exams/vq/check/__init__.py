@@ -18,9 +18,8 @@ from .image_quality import LONG_RIGHT_SIDE, quality_flags
 from .lungs_or_not import why_not_lungs, why_unlike_lungs
 from .other_organs import organ_flags
 from .sides import orientation_flags
-from .tracer_pair import pair_flags
-
-DOUBTFUL_LEFTOVER = 0.5  # If more than this share of an image is subtracted, what remains is mostly noise.
+from .spect import spect_flags
+from .tracer_pair import DOUBTFUL_LEFTOVER, pair_flags
 
 
 def require_lungs(found: Found) -> None:
@@ -32,8 +31,10 @@ def require_lungs(found: Found) -> None:
 
 
 def check_lungs(study: Study, found: Found, measured: Measured) -> tuple[Flag, ...]:
-    flags = [*_preparation_flags(study, found), *_outline_flags(found), *orientation_flags(found.lungs)]
-    flags += [LungFlag.TURNED_VIEWS_DOUBTFUL()] if found.readings.mislabelled else []
+    derived = found.spect.derived if found.spect else ()
+    flags = [*spect_flags(study, found.spect), *_preparation_flags(study, found), *_outline_flags(found)]
+    flags += () if derived else orientation_flags(found.lungs)  # A SPECT has its own check of the sides.
+    flags += [LungFlag.TURNED_VIEWS_DOUBTFUL()] if found.readings.mislabelled and not derived else []
     flags += quality_flags(found.lungs, measured.values)
     flags += organ_flags(found, measured.values["shunt_pct"])
     for perfusion, ventilation in found.pairs[:1]:
@@ -52,7 +53,8 @@ def _preparation_flags(study: Study, found: Found) -> Iterator[Flag]:
         if not image.settled:
             yield LungFlag.NO_EQUILIBRIUM(region=image.name, image=image.title)
     used = [*(image.source for image in found.images.values()), *(a for a in study.acquisitions if a.whole_body)]
-    if later := [f"a later {a.view.label} {a.tracer} image" for a in study.acquisitions if a not in used]:
+    acquired = [a for a in study.acquisitions if not (found.spect and a.tracer in found.spect.derived)]
+    if later := [f"a later {a.view.label} {a.tracer} image" for a in acquired if a not in used]:
         yield InputFlag.LEFT_ASIDE(images=", ".join(later))
     if found.liver is not Liver.NOT_SEEN:
         overlaps = "the liver holds particles too, and overlaps the right lung; check the line between them"
@@ -63,8 +65,7 @@ def _preparation_flags(study: Study, found: Found) -> Iterator[Flag]:
         }[found.liver]
     if shares := {r: i.leftover.sum() / i.acquired.sum() for r, i in found.images.items() if i.leftover is not None}:
         (tracer, _), most = next(iter(shares)), float(max(shares.values()))
-        doubtful = most > DOUBTFUL_LEFTOVER
-        yield LungFlag.LEFTOVER_SUBTRACTED(tracer=tracer, pct=100 * most, views=len(shares), review=doubtful)
+        yield LungFlag.LEFTOVER_SUBTRACTED(tracer=tracer, pct=100 * most, review=most > DOUBTFUL_LEFTOVER)
 
 
 def _outline_flags(found: Found) -> Iterator[Flag]:

@@ -3,7 +3,7 @@
 The network has seen only simulated patients, so nothing that it says is taken on trust.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import numpy as np
 from scipy import ndimage
@@ -45,29 +45,34 @@ def verdict_flags(estimate: Estimate, defects: Defects) -> Iterator[Flag]:
 
 
 def estimate_flags(found: Found, measured: Measured) -> Iterator[Flag]:
-    quotients = {view: measured.quotients[view] for view in FACING if view in measured.quotients}
+    if volume := measured.volume:
+        pairs = {"SPECT": (volume.quotient, volume.defects)} if volume.quotient else {}
+        telling = pairs
+    else:
+        pairs = {f"{view} view": (own, measured.views[view]) for view, own in measured.quotients.items()}
+        telling = {name: pairs[name] for view in FACING if (name := f"{view} view") in pairs}
     mismatched = measured.defects.get(Kind.MISMATCHED, {})
     for side in Side:
         if any(segment.side is side for segment in mismatched):
-            if support(measured.quotients, measured.views, side) < LEAST_SUPPORT:
+            if support(pairs.values(), side) < LEAST_SUPPORT:
                 finding = f"the counts show little of the mismatch that is reported in the {side} lung"
                 yield LungFlag.UNEXPLAINED(finding=f"{finding}; check the images")
-        elif views := [v for v, own in quotients.items() if unexplained(own, measured.views[v], side).any()]:
-            finding = f"the {views[0]} view has a mismatch in the {side} lung that fits no segment"
-            yield LungFlag.UNEXPLAINED(region=f"perfusion-{views[0]}", finding=f"{finding}; check the images")
+        elif names := [name for name, pair in telling.items() if unexplained(*pair, side).any()]:
+            finding = f"the {names[0]} has a mismatch in the {side} lung that fits no segment"
+            yield LungFlag.UNEXPLAINED(finding=f"{finding}; check the images")
     if measured.values["perfusion_normal"] == 1:
         yield from _hollow_flags(found, measured.views)
-    if list(measured.quotients) == [View.POSTERIOR]:
-        yield _hidden_flag(measured)
+    if list(measured.quotients) == [View.POSTERIOR] and not volume:
+        yield _hidden_flag(measured, found.lungs.masks.keys())
 
 
-def support(quotients: Mapping[View, Quotient], views: Mapping[View, ViewDefects], side: Side) -> float:
+def support(pairs: Iterable[tuple[Quotient, ViewDefects]], side: Side) -> float:
     """The perfusion that the counts lack within a lung's reported mismatch, over what the estimate says they lack."""
     seen = said = 1e-9
-    for view, quotient in quotients.items():
-        region = views[view].region(Kind.MISMATCHED) & views[view].lung(side)
+    for quotient, defects in pairs:
+        region = defects.region(Kind.MISMATCHED) & defects.lung(side)
         seen += np.sum((quotient.ventilation - quotient.perfusion)[region])
-        said += np.sum((quotient.ventilation * views[view].maps["mismatch"])[region])
+        said += np.sum((quotient.ventilation * defects.maps["mismatch"])[region])
     return float(seen / said)
 
 
@@ -99,10 +104,10 @@ def _hollow_flags(found: Found, views: Mapping[View, ViewDefects]) -> Iterator[F
                 yield LungFlag.UNEXPLAINED(region=f"perfusion-{view}", finding=f"{finding}; check the images")
 
 
-def _hidden_flag(measured: Measured) -> Flag:
+def _hidden_flag(measured: Measured, lungs: Collection[Side]) -> Flag:
     """A perfusion defect there cannot be told matched or mismatched. That matters if nothing else meets a criterion."""
     lost = measured.defects[Kind.PERFUSION]
-    hidden = [segment for segment in HIDDEN_FROM_BEHIND if lost.get(segment, 0) >= CLEAR_LOSS]
+    hidden = [segment for segment in HIDDEN_FROM_BEHIND if segment.side in lungs and lost.get(segment, 0) >= CLEAR_LOSS]
     others = sum(segment not in HIDDEN_FROM_BEHIND for segment in measured.defects[Kind.MISMATCHED])
     what = f"the perfusion defect in the {hidden[0].words}" if hidden else "a defect at the front of the lungs"
     return LungFlag.NOT_JUDGED(what=what, review=bool(hidden) and not others)

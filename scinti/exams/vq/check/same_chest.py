@@ -13,6 +13,7 @@ from scinti.exams.vq.find.align_views import find_chest
 from scinti.exams.vq.find.fit_ventilation import borders
 from scinti.exams.vq.find.outlines.lung_borders import outline
 from scinti.exams.vq.find.outlines.outlined_lungs import Outlined, outlined_lungs
+from scinti.exams.vq.find.spect import find_spect, with_derived_views
 from scinti.exams.vq.find.still_images import PERFUSION_POSTERIOR, VENTILATION_POSTERIOR, Image, still_images
 from scinti.exams.vq.tracers import LungTracer
 
@@ -30,7 +31,8 @@ def same_chest(first: Study, second: Study) -> bool:
 
     One image of each is compared, in the same view if there is one. Pixel sizes may differ or be unknown.
     """
-    pairs = product(*([a for a in study.acquisitions if a.view in FACING] for study in (first, second)))
+    studies = (with_derived_views(study, find_spect(study)) for study in (first, second))
+    pairs = product(*([a for a in study.acquisitions if a.view in FACING] for study in studies))
     pair = min(pairs, key=lambda p: (p[0].view is not p[1].view, p[0].tracer is not p[1].tracer, _from_front(p[0])))
     try:
         one, other = (

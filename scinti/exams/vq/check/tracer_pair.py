@@ -16,6 +16,7 @@ from .image_quality import too_few_counts
 from .same_chest import OTHER_CHEST, agreement
 
 AEROSOL_RATE_RATIO = 3.0  # Perfusion needs this many times the count rate of an aerosol that is still in the lungs.
+DOUBTFUL_LEFTOVER = 0.5  # If more than this share of an image is subtracted, what remains is mostly noise.
 STRAY_PERFUSION = 0.35  # The outlines disagree if more than this share of the perfused area has no ventilation.
 AIRLESS = 0.15  # A place has no ventilation if that is below this share of perfusion, each in its own lung level.
 OVERHANG = 0.02  # More than this share of perfusion's counts below the ventilated lungs may be the stomach.
@@ -37,11 +38,7 @@ def pair_flags(perfusion: Outlined, ventilation: Outlined, quotient: Quotient | 
     clear = all(len(scan.pixels) == len(Side) and not too_few_counts(scan) for scan in (perfusion, ventilation))
     if quotient and clear and agreement(perfusion, ventilation) < OTHER_CHEST:
         yield LungFlag.CHESTS_DIFFER()
-    if quotient and (stretch := abs(pose.taller - 1)) > BREATH_NOTED:
-        taller = "ventilation" if pose.taller > 1 else "perfusion"
-        message = f"the lungs are {100 * stretch:.0f} % taller on {taller}, and were matched as for a deeper breath"
-        doubtful = stretch > BREATH_DOUBTFUL
-        yield LungFlag.BREATH_DIFFERS(review=doubtful, finding=message + "; check the bases" * doubtful)
+    yield from breath_flags(pose) if quotient else ()
     if quotient and None in (perfusion.image.source.pixel_mm, ventilation.image.source.pixel_mm):
         yield LungFlag.SAME_ZOOM_ASSUMED()
     if quotient and quotient.hot_spots.any():
@@ -55,3 +52,11 @@ def pair_flags(perfusion: Outlined, ventilation: Outlined, quotient: Quotient | 
         and rates[0] < AEROSOL_RATE_RATIO * rates[1]
     ):
         yield LungFlag.LEFTOVER_AEROSOL(ratio=rates[0] / rates[1])
+
+
+def breath_flags(pose: Pose) -> Iterator[Flag]:
+    if (stretch := abs(pose.taller - 1)) > BREATH_NOTED:
+        taller = "ventilation" if pose.taller > 1 else "perfusion"
+        message = f"the lungs are {100 * stretch:.0f} % taller on {taller}, and were matched as for a deeper breath"
+        doubtful = stretch > BREATH_DOUBTFUL
+        yield LungFlag.BREATH_DIFFERS(review=doubtful, finding=message + "; check the bases" * doubtful)

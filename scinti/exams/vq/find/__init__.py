@@ -18,6 +18,7 @@ from .outlines.lung_borders import outline
 from .outlines.other_views import outlined_view
 from .outlines.outlined_lungs import Lungs, Outlined, differ_in_scale, outlined_lungs
 from .read_views import Readings, read_views
+from .spect import Spect, find_spect, readings_of, with_derived_views
 from .still_images import ROLES, Image, Role, still_images
 from .view_stack import ViewStack
 
@@ -36,6 +37,7 @@ class Found:
     comparable: bool  # Whether ventilation can be laid on perfusion.
     liver: Liver
     parted: Mapping[Role, float]  # The share of an outline's counts that was taken out of it as another organ's.
+    spect: Spect | None
 
     @property
     def pairs(self) -> list[tuple[Outlined, Outlined]]:
@@ -48,7 +50,8 @@ class Found:
 
 def find_lungs(study: Study, rois: Mapping[str, Labels]) -> Found:
     """Label maps in `rois` replace the automatic outlines of their images."""
-    images = still_images(study)
+    spect = find_spect(study)
+    images = still_images(with_derived_views(study, spect))
     names = [image.name for image in images.values()]
     if unknown := sorted(set(rois) - set(names)):
         raise InputError(f"the study has no image for the ROI {unknown[0]}; its images are {', '.join(names)}")
@@ -71,6 +74,8 @@ def find_lungs(study: Study, rois: Mapping[str, Labels]) -> Found:
     if erased := {role: s.erased for each in corrected for role, s in each.scans.items() if s.erased.any()}:
         stack = replace(stack, erased=erased)
         readings = read_views(stack, comparable=comparable)
+    if spect and spect.decides:
+        readings = readings_of(spect, readings)
     if not lungs.clearest(LungTracer.VENTILATION):  # Then only the network can tell where the lungs should end.
         lungs = replace(lungs, expected_rows=_expected_rows(lungs, stack, readings))
     return Found(
@@ -84,6 +89,7 @@ def find_lungs(study: Study, rois: Mapping[str, Labels]) -> Found:
         comparable=comparable,
         liver=liver,
         parted=parted,
+        spect=spect,
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from scinti.core.study import Floats
-from scinti.exams.imaging.masks import smooth, span
+from scinti.exams.imaging.masks import span
 from scinti.exams.imaging.registration import Moves, fitted_moves
 
 from .chest_grid import WAIST, Breath
@@ -37,13 +37,13 @@ class Fit(NamedTuple):
 
 
 def borders(relative: Floats, cell: float = 1.0) -> Floats:
-    """The Laplacian of an image whose ordinary lung is near 1, scaled to be as strong in faint lung as in bright.
+    """The Laplacian of counts in which ordinary lung is near 1, scaled to be as strong in faint lung as in bright.
 
     `cell` is the size of the image's cells over that of the chest grid's.
     """
     root = np.sqrt(relative.clip(0, HOT_CEILING) + NOISE_FLOOR, dtype=np.float32)
     laplacian = ndimage.gaussian_laplace(root, BORDER_CELLS / cell) / cell**2
-    contrast = smooth(laplacian**2, CONTRAST_CELLS / cell) + LEAST_CONTRAST_LEVELLED**2
+    contrast = ndimage.gaussian_filter(laplacian**2, CONTRAST_CELLS / cell, truncate=3.5) + LEAST_CONTRAST_LEVELLED**2
     levelled: Floats = laplacian / np.sqrt(contrast)
     return levelled
 

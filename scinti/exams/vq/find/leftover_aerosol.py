@@ -17,6 +17,8 @@ MOST_LEFT = 0.8  # If the leftover would exceed this share of the later image, t
 NEGLIGIBLE = 0.01  # A leftover below this share is not subtracted.
 EARLIER_BLUR_MM = 3.0  # The earlier image is smoothed with this sigma, so that its noise is not added to the later one.
 
+Timing = tuple[float | None, float | None]  # When a scan began, and how long it took.
+
 
 def without_leftover(stack: ViewStack) -> dict[Role, Image]:
     """The images, less earlier counts × (later duration / earlier duration) × decay, in each view that has both.
@@ -28,17 +30,24 @@ def without_leftover(stack: ViewStack) -> dict[Role, Image]:
         pair = [plane for tracer in LungTracer if (plane := stack.planes.get((tracer, view)))]
         if len(pair) < 2 or pair[1].image.source.nuclide is not Nuclide.TC99M:
             continue
-        times = [(p.image.source.began_s, p.image.duration_s) for p in pair]
-        if None in (*times[0], *times[1]) or times[0][0] == times[1][0]:
-            continue
-        (first_s, first_for_s), (later_s, later_for_s) = sorted(np.array(times).tolist())
-        first, later = pair if times[0][0] == first_s else pair[::-1]
-        factor = later_for_s / first_for_s * 0.5 ** ((later_s - first_s) / HALF_LIFE_S[Nuclide.TC99M])
+        first, later = sorted(pair, key=lambda plane: plane.image.source.began_s or 0)
+        factor = carried_over(*((plane.image.source.began_s, plane.image.duration_s) for plane in (first, later)))
         share = factor * first.image.acquired.sum() / later.image.acquired.sum()
         if NEGLIGIBLE < share < MOST_LEFT:
             flow = stack.registration.flows[view] * (1 if later is pair[0] else -1)
             images[later.image.role] = replace(later.image, leftover=factor * _laid_on(later, first, flow))
     return images
+
+
+def carried_over(first: Timing, later: Timing) -> float:
+    """The factor from the first scan's counts to those that it leaves in the later one.
+
+    Zero if the times are unknown.
+    """
+    (first_s, first_for_s), (later_s, later_for_s) = first, later
+    if first_s is None or later_s is None or first_s == later_s or not (first_for_s and later_for_s):
+        return 0.0
+    return float(later_for_s / first_for_s * 0.5 ** ((later_s - first_s) / HALF_LIFE_S[Nuclide.TC99M]))
 
 
 def _laid_on(fixed: Plane, moving: Plane, flow: Floats) -> Floats:

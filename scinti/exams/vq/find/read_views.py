@@ -21,7 +21,7 @@ Shown = Mapping[View, Floats]  # Each view's layers, as in `ViewStack.images`.
 
 @dataclass(frozen=True, eq=False)
 class ViewMaps:
-    """The estimate as one view shows it, on the stack's grid."""
+    """The estimate as one view shows it, on the stack's grid; or in three dimensions, for a SPECT."""
 
     logits: Floats  # In the order of `MAPS`.
     place_logits: Floats  # For each segment, and then for none, on a grid half as fine.
@@ -38,6 +38,12 @@ class ViewMaps:
         """`[segment, row, column]`: each segment's share of the counts that a healthy chest would give."""
         shares: Floats = softmax(self.place_logits, axis=0)[:-1]
         return shares
+
+    def with_sides_exchanged(self) -> "ViewMaps":
+        """Each lung and segment takes its counterpart's maps."""
+        order = [MAPS.index({"right_lung": "left_lung", "left_lung": "right_lung"}.get(name, name)) for name in MAPS]
+        places = np.tensordot(COUNTERPARTS / COUNTERPARTS.sum(axis=0), self.places, 1)
+        return ViewMaps(self.logits[order], np.log(np.maximum([*places, 1 - places.sum(axis=0)], 1e-9)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,11 +121,9 @@ def _flipped(images: Floats, view: View) -> Floats:
 
 
 def _mirrored_back(reading: Reading, as_labelled: Estimate) -> Reading:
-    order = [MAPS.index({"right_lung": "left_lung", "left_lung": "right_lung"}.get(name, name)) for name in MAPS]
     maps = {}
     for view, own in reading.maps.items():
-        places = np.tensordot(COUNTERPARTS / COUNTERPARTS.sum(axis=0), own.places, 1)
-        logits = np.log(np.maximum([*places, 1 - places.sum(axis=0)], 1e-9))
-        maps[_mirrored(view)] = ViewMaps(_flipped(own.logits[order], view), _flipped(logits, view))
+        other = own.with_sides_exchanged()
+        maps[_mirrored(view)] = ViewMaps(_flipped(other.logits, view), _flipped(other.place_logits, view))
     faults = {name: getattr(as_labelled, name) for name in ("mirrored", "back_to_front")}
     return Reading(replace(reading.estimate.of_the_mirror_image(), **faults), maps)

@@ -23,6 +23,7 @@ from .scott_parameters import whole_lung
 from .segments import Defects, defects_of, lobe_shares, segment_values, wedge_values
 from .shares import share_values, shortfalls
 from .shunt import shunt_pct
+from .volumes import VolumeDefects, counted_shares, volume_defects
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,6 +32,7 @@ class Measured:
     defects: Defects  # By segment. It is empty without perfusion.
     views: Mapping[View, ViewDefects]  # The same defects in each view.
     quotients: Mapping[View, Quotient]  # Of the views that have both tracers, with the posterior one first.
+    volume: VolumeDefects | None  # If a SPECT gave the estimate.
     findings: tuple[str, ...]
 
 
@@ -39,7 +41,8 @@ def measure_lungs(study: Study, found: Found) -> Measured:
     estimate, maps = readings.main.estimate, readings.main.maps
     paired = [view for (_, view), _ in pairs_of(found.images) if readings.both and view in maps]
     defects = defects_of(estimate, ventilated=bool(readings.both)) if readings.perfusion else {}
-    views = view_defects(maps, defects, paired)
+    views = view_defects(maps, defects, *([view for view in FACING if view in own] for own in (maps, paired)))
+    spect = found.spect if found.spect and found.spect.decides else None
     measured = share_values(lungs) | whole_lung(lungs, found.comparable) | {"shunt_pct": shunt_pct(study, found)}
     if readings.perfusion:
         measured |= segment_values(estimate, defects) | wedge_values(readings.perfusion.estimate)
@@ -47,6 +50,7 @@ def measure_lungs(study: Study, found: Found) -> Measured:
         measured |= area_values(found, views, paired) | shortfalls(lungs)
     if "right_ventilation_share_pct" in measured and (inhaled := readings.both or readings.ventilation):
         measured |= lobe_shares("ventilation_", inhaled.estimate.air, inhaled.estimate.lobe_air_sd, measured)
+    measured |= counted_shares(spect, measured) if spect else {}
     roles = tuple(lungs.scans)
     values = {f.name: measured[f.name] if f.name in measured else _why_missing(f.name, roles) for f in FEATURES}
     values |= surgery.predicted(settings, values)
@@ -54,6 +58,7 @@ def measure_lungs(study: Study, found: Found) -> Measured:
         values=values,
         defects=defects,
         views=views,
+        volume=volume_defects(spect, defects) if spect else None,
         quotients=OnDemand({view: cache(partial(_quotient, found, view)) for view in paired}),
         findings=(*sentences.findings(defects, values), *surgery.findings(settings, values)),
     )

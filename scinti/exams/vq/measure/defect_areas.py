@@ -1,7 +1,8 @@
 """Where the reported defects lie in each view, and how much of each lung and zone they cover."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from scipy import ndimage
@@ -19,17 +20,15 @@ from .segments import Defects, Kind
 DEFECT = 0.25  # A place belongs to a defect where this share of its counts is lost. A segment is a third of the depth.
 FAINT_DEFECT = 0.6  # A reported defect that is too thin for that is outlined at this share of its own depth.
 NORMAL_SPREAD = 0.1  # In healthy lung, perfusion stays within this share of ventilation.
-GRADE_LIMITS = (
-    0.02,
-    0.25,
-    0.5,
-    0.75,
-)  # Eng's scores 1 to 4 begin above these shares of a zone. Less than 2 % is noise.
+# Eng's scores 1 to 4 begin above these shares of a zone. Less than 2 % is noise.
+GRADE_LIMITS = (0.02, 0.25, 0.5, 0.75)
+
+_View = TypeVar("_View")
 
 
 @dataclass(frozen=True, eq=False)
 class ViewDefects:
-    """One view, on the stack's grid."""
+    """One view on the stack's grid, or a SPECT's volume."""
 
     maps: ViewMaps
     margins: Mapping[Kind, Floats]  # Above 1 within a reported defect. They are smooth, so that contours can be drawn.
@@ -41,12 +40,17 @@ class ViewDefects:
         return self.margins[kind] > 1
 
 
-def view_defects(maps: Mapping[View, ViewMaps], defects: Defects, paired: list[View]) -> dict[View, ViewDefects]:
-    """A lung gets regions of a kind only if it has a reported defect of that kind. `paired` have both tracers."""
+def view_defects(
+    maps: Mapping[_View, ViewMaps], defects: Defects, perfused: Sequence[_View], paired: Sequence[_View]
+) -> dict[_View, ViewDefects]:
+    """A lung gets regions of a kind only if it has a reported defect of that kind.
+
+    Each such defect shows in one of the `perfused` views or, if it takes both tracers to see, of the `paired` ones.
+    """
     losses = {view: _losses(own) for view, own in maps.items()}
-    margins: dict[View, dict[Kind, Floats]] = {view: {} for view in maps}
+    margins: dict[_View, dict[Kind, Floats]] = {view: {} for view in maps}
     for kind, segments in defects.items():
-        measured = [view for view in FACING if view in (maps if kind is Kind.PERFUSION else paired)]
+        measured = perfused if kind is Kind.PERFUSION else paired
         for view, own in maps.items():
             margins[view][kind] = np.zeros_like(own.lung(Side.RIGHT))
         for side in {segment.side for segment in segments}:

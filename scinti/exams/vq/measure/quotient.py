@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from scinti.core.study import Floats, Mask
 from scinti.exams.imaging.masks import bridge, smooth
@@ -11,6 +12,7 @@ THIN = 0.1  # Added to both tracers, in lung levels, so that the quotient stays 
 QUOTIENT_BLUR_CELLS = 0.8  # Both images are smoothed further with this sigma, because a quotient has the noise of both.
 CLUMP_CELLS = 2  # The radius of a clump of aerosol, as the camera blurs it.
 HOT_SPOT = 0.25  # A hot spot stands this many lung levels further above its surroundings than perfusion does there.
+HOT_VOXEL = 1.7  # In a SPECT, lung that is this many lung levels bright holds a hot spot.
 NORMALISING_ROUNDS = 6
 AGREEMENT = 0.1  # Where the tracers differ by much more than this share, disease is the cause, and the fit ignores it.
 # Penalties on the fitted scale, blur, scatter, gradient and background. They keep a defect from being fitted as one.
@@ -20,7 +22,10 @@ BEST_LUNG_QUANTILE = 0.95  # This quantile of a tracer's counts stands for its h
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Quotient:
-    """One view on the stack's grid, seen from behind. In each tracer, ordinary lung is near 1."""
+    """One view on the stack's grid and seen from behind, or a SPECT's volume.
+
+    In each tracer, ordinary lung is near 1.
+    """
 
     ventilation: Floats  # Registered, damped, and on perfusion's scale.
     perfusion: Floats
@@ -38,6 +43,14 @@ def quotient_of(perfusion: Floats, ventilation: Floats, lung: Mask, *, aerosol: 
     damped, hot_spots = _damped(ventilation, perfusion, lung) if aerosol else (ventilation, np.zeros_like(lung))
     perfusion = smooth(perfusion, QUOTIENT_BLUR_CELLS)
     ventilation = _normalised(smooth(damped, QUOTIENT_BLUR_CELLS), perfusion, lung & ~hot_spots)
+    return Quotient(ventilation=ventilation, perfusion=perfusion, lung=lung, hot_spots=hot_spots)
+
+
+def volume_quotient(perfusion: Floats, ventilation: Floats, lung: Mask) -> Quotient:
+    """Of a SPECT, which has no lung in front of a hot spot or behind it. So a hot spot simply outshines all lung."""
+    hot_spots = ventilation > np.maximum(HOT_VOXEL, (1 + HOT_SPOT) * perfusion)
+    damped = np.where(hot_spots, np.maximum(perfusion, 1), ventilation)
+    ventilation = _normalised(damped, perfusion, lung & ~hot_spots)
     return Quotient(ventilation=ventilation, perfusion=perfusion, lung=lung, hot_spots=hot_spots)
 
 
@@ -61,7 +74,7 @@ def _normalised(ventilation: Floats, perfusion: Floats, lung: Mask) -> Floats:
     if not lung.any():
         return ventilation
     down = (np.indices(lung.shape)[0] - np.nonzero(lung)[0].mean()) / (lung.shape[0] / 2)
-    blur, scatter = (smooth(ventilation, sigma) - ventilation for sigma in (1.0, 3.0))
+    blur, scatter = (ndimage.gaussian_filter(ventilation, sigma, truncate=3.5) - ventilation for sigma in (1.0, 3.0))
     layers = np.array([ventilation, blur, scatter, ventilation * down, np.ones_like(ventilation)])
     terms, target = layers[:, lung], perfusion[lung]
     # Disease only ever lowers a tracer, so the fit starts with each tracer's best lung equal to the other's. To start

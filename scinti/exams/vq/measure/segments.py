@@ -31,9 +31,8 @@ class Kind(StrEnum):
         return self.replace("_mismatched", "").replace("_", " ")
 
 
-Defects = Mapping[
-    Kind, Mapping[Segment, float]
-]  # The segments that are reported, each with the share that is affected.
+# The segments that are reported, each with the share that is affected.
+Defects = Mapping[Kind, Mapping[Segment, float]]
 
 
 def defects_of(estimate: Estimate, *, ventilated: bool) -> Defects:

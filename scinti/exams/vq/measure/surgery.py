@@ -10,18 +10,17 @@ from scinti.exams.vq.features import FEATURES
 from scinti.exams.vq.settings import LungSettings
 
 TESTS = {"fev1": "FEV1", "dlco": "DLCO"}
-LUNG_SHARE_SD_PCT = (
-    1.5  # In simulation, a lung's share of the counts differs this much from its share of the blood flow.
-)
+# In simulation, a lung's share of the counts differs this much from its share of the blood flow.
+LUNG_SHARE_SD_PCT = 1.5
 
 
 def predicted(settings: LungSettings, values: Mapping[str, Value]) -> dict[str, Value]:
     """Each test's value times the share of perfusion that remains, and also times the share of the 19 segments."""
-    by_perfusion, by_count = _removed_pct(settings.lobes, values), _counted_pct(settings.lobes, values)
+    by_perfusion, by_count = _removed_pct(settings.removed, values), _counted_pct(settings.removed, values)
     found: dict[str, Value] = {}
     shares_pct = {
         "": by_perfusion if isinstance(by_perfusion, Missing) else max(100 - by_perfusion, 0),
-        "_sd": by_perfusion if isinstance(by_perfusion, Missing) else _removed_sd_pct(settings.lobes, values),
+        "_sd": by_perfusion if isinstance(by_perfusion, Missing) else _removed_sd_pct(settings.removed, values),
         "_by_segments": by_count if isinstance(by_count, Missing) else 100 - by_count,
     }
     for test in TESTS:
@@ -36,9 +35,9 @@ def predicted(settings: LungSettings, values: Mapping[str, Value]) -> dict[str, 
 
 def findings(settings: LungSettings, values: Mapping[str, Value]) -> Iterator[str]:
     """A sentence for each test, with the part that is removed, the starting value and the method."""
-    lungs = _whole_lungs(settings.lobes)
-    parts = [f"{side} lung" for side in lungs] + [lobe.words for lobe in settings.lobes if lobe.side not in lungs]
-    removed = _removed_pct(settings.lobes, values)
+    lungs = _whole_lungs(settings.removed)
+    parts = [f"{side} lung" for side in lungs] + [lobe.words for lobe in settings.removed if lobe.side not in lungs]
+    removed = _removed_pct(settings.removed, values)
     for test, title in TESTS.items():
         after, sd, counted = (_shown(f"predicted_{test}{ending}", values) for ending in ("", "_sd", "_by_segments"))
         if after and isinstance(removed, float):

@@ -7,7 +7,7 @@ from scinti.core.item import Item
 from scinti.core.plan import Plan, grouped, visits
 from scinti.exams.vq.flags import LungFlag
 
-from .roles import MAIN_ROLES, roles
+from .roles import is_whole, roles
 
 WITHIN_DAYS = 1  # The second scan is on the same day or the next.
 
@@ -88,7 +88,7 @@ def kept_apart(parts: Sequence[Plan], doubt: str) -> list[Plan]:
     def doubted(plan: Plan) -> Plan:
         own = set(roles(plan))
         other = next((other for held, other in by_roles.items() if not held & own), None)
-        if not other or own >= MAIN_ROLES:
+        if not other or is_whole(plan):
             return plan
         return plan.plus(flags=[LungFlag.OTHER_HALF_UNCONFIRMED(other=other.used[0].label, doubt=doubt)])
 

@@ -9,8 +9,11 @@ from pathlib import Path
 from scinti.core.clues import UNDECIDED, Verdict
 from scinti.core.item import Item
 from scinti.core.plan import Aside, Plan, failed, grouped, no_view, other_view
+from scinti.core.stack import PROJECTIONS, SLICES
 from scinti.core.study import FACING, GASES, Nuclide, View
 from scinti.exams.vq.tracers import EQUILIBRIUM, WASHING, LungTracer
+
+from .spect_scans import with_spect
 
 LONE_TC99M = Verdict(LungTracer.PERFUSION, "a lone Tc-99m lung scan")
 MAIN_ROLES = {
@@ -18,6 +21,7 @@ MAIN_ROLES = {
     (LungTracer.PERFUSION, View.POSTERIOR),
     (LungTracer.VENTILATION, View.POSTERIOR),
 }
+PERFUSION_SCANS = {(LungTracer.PERFUSION, view) for view in (View.POSTERIOR, PROJECTIONS, SLICES)}
 
 
 def plan(items: Sequence[Item]) -> tuple[list[Plan], list[Aside]]:
@@ -30,17 +34,18 @@ def plan(items: Sequence[Item]) -> tuple[list[Plan], list[Aside]]:
 
 
 def is_whole(plan: Plan) -> bool:
-    return set(roles(plan)) >= MAIN_ROLES
+    by_spect = {item.tracer.value for item in plan.used if item.stack.tomography}
+    return set(roles(plan)) >= MAIN_ROLES or len(by_spect) == len(LungTracer)
 
 
 def by_folder(items: Sequence[Item]) -> list[Plan]:
-    """A study for each folder, if there are several and each has a posterior perfusion image. Otherwise none."""
+    """A study for each folder, if there are several and each has its own perfusion scan. Otherwise none."""
     depth = len(Path(os.path.commonpath([item.stack.path.absolute().parent for item in items])).parts)
     folders = grouped(items, lambda item: item.stack.path.absolute().parent.parts[depth : depth + 1])
     if len(folders) == 1 or items[0].row.study:
         return []
     parts = list(map(_plan, folders))
-    return parts if all((LungTracer.PERFUSION, View.POSTERIOR) in roles(part) for part in parts) else []
+    return parts if all(PERFUSION_SCANS.intersection(roles(part)) for part in parts) else []
 
 
 def roles(plan: Plan) -> list[tuple[str | None, str | None]]:
@@ -52,6 +57,12 @@ def _role(item: Item) -> tuple[str | None, str | None]:
 
 
 def _plan(given: Sequence[Item]) -> Plan:
+    planar, spect = ([item for item in given if bool(item.stack.tomography) is wanted] for wanted in (False, True))
+    plan = _planar(planar) if planar else Plan()
+    return with_spect(plan, _with_tracers(spect)) if spect else plan
+
+
+def _planar(given: Sequence[Item]) -> Plan:
     undisputed = {item.tracer.value for item in given if not item.organ_clue.doubt}
     extras = [_as_extra(item, item.tracer.value in undisputed) for item in given]
     usable = [item for item, extra in zip(given, extras, strict=True) if not extra]

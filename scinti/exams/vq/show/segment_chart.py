@@ -1,11 +1,25 @@
-"""The shapes of the segment chart: each lung from its side, as a fan of wedges around the hilum."""
+"""The segment chart: each lung from its side, as a fan of wedges around the hilum."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from scinti.core.study import Floats, Side
-from scinti.exams.vq.anatomy import Segment
+from scinti.drawing import style
+from scinti.drawing.plate import LINE_PT, WIDTH_PT, Mark, Plate, Stroke, Text, legend
+from scinti.exams.vq.analysis import LungAnalysis
+from scinti.exams.vq.anatomy import Lobe, Segment
+from scinti.exams.vq.measure.segments import Kind
+
+from .views import drawn_kinds
+
+FILLS = {
+    Kind.MISMATCHED: style.ALERT,
+    Kind.MATCHED: "#777777",
+    Kind.REVERSE: style.REVERSE,
+    Kind.PERFUSION: style.ALERT,
+}
+RADIUS_PT = 76.0  # From a hilum to the apex.
 
 # A lung's outline, as its distance from the hilum at each angle. 0° points to the front, and 90° to the head.
 _ANGLES_DEG = (0, 30, 60, 80, 95, 110, 135, 180, 210, 232, 242, 255, 275, 300, 322, 335, 360)
@@ -59,3 +73,34 @@ WEDGES = dict(
         strict=True,
     )
 )
+
+
+def segment_chart(analysis: LungAnalysis, *, shares: bool = True) -> Plate:
+    """A diagram, and not this patient's anatomy. The lungs face each other, with the right one on the left."""
+    width, kinds, marks = WIDTH_PT if shares else 4.3 * RADIUS_PT, drawn_kinds(analysis), list[Mark]()
+    scale = RADIUS_PT * np.array([1, -1])
+    for segment, wedge in WEDGES.items():
+        side = segment.side
+        hilum = np.array([width / 2 + RADIUS_PT * (-1.1 if side is Side.RIGHT else 1.1), 1.06 * RADIUS_PT])
+        kind = next((kind for kind in kinds if segment in analysis.defects[kind]), None)
+        size, corners = analysis.defects[kind][segment] if kind else 0.0, hilum + scale * wedge.corners(side)
+        fill, opacity = (FILLS[kind], 0.15 + 0.5 * size) if kind else (style.PAPER, 0.0)
+        marks.append(Stroke([np.vstack([corners, corners[0]])], style.COLOURS[side], 0.6, "-", fill, opacity, segment))
+        (x, y), lines = hilum + scale * wedge.middle(side), wedge.label.split() + [f"{100 * size:.0f} %"] * bool(kind)
+        marks += [
+            Text(text, x, y + 6 * (k - (len(lines) - 1) / 2), 5.5, anchor="middle") for k, text in enumerate(lines)
+        ]
+    for side, x in zip(Side, (2.0, width - 2), strict=True):
+        lobes = [lobe for lobe in Lobe if lobe.side is side]
+        lines = ["Share of perfusion:", *(_share(analysis, lobe) for lobe in lobes)] * shares
+        anchor: Literal["start", "end"] = "start" if side is Side.RIGHT else "end"
+        marks.append(Text(f"{side.name.title()} lung", x, 6, 8, style.COLOURS[side], anchor, bold=True))
+        marks += [Text(text, x, 6 + LINE_PT * k, 7, anchor=anchor) for k, text in enumerate(lines, 1)]
+    entries = ((kind.words.capitalize(), Stroke([], None, fill=FILLS[kind], opacity=0.6)) for kind in kinds)
+    key, foot = legend(entries, width / 2 - 85, 2.14 * RADIUS_PT, width)
+    return Plate("The defects by segment" + ", and each lobe's share" * shares, foot, [*marks, *key], width)
+
+
+def _share(analysis: LungAnalysis, lobe: Lobe) -> str:
+    share, sd = (analysis.values[f"{lobe.prefix}_share{ending}_pct"] for ending in ("", "_sd"))
+    return f"{lobe.level.title()} lobe {share:.0f} ± {sd:.0f} %"

@@ -1,10 +1,11 @@
 """What is shown of a lung scan."""
 
 from scinti.core.result import Result
+from scinti.core.stack import PROJECTIONS, SLICES
 from scinti.exams.exam import Display
 from scinti.exams.vq.features import SCOTT_INPUTS, ZONES
 
-from .figures import pictures
+from .figures import plates, viewing
 
 _SURGERY = tuple(f"predicted_{test}{ending}?" for test in ("fev1", "dlco") for ending in ("", "_sd", "_by_segments"))
 _VERDICT = (
@@ -24,7 +25,7 @@ def _of_lobes(*measures: str) -> list[str]:
 def rests_on(result: Result) -> str:
     images = {(image["tracer"], image["view"]) for image in result.provenance.get("images", ())}
     for part in zip(*images, strict=True):  # The tracers, and then the views.
-        if len(set(part)) == 1:
+        if len(set(part)) == 1 and part[0] not in (PROJECTIONS, SLICES):
             return f"{part[0]} only"
     return ""
 
@@ -61,6 +62,8 @@ DISPLAY = Display(
             "perfusion_defect_pct?",
         ),
     },
+    further_tables=("Shares and zones", "Whole-lung parameters", "Defects"),
     index={"share_pct": "Perfusion", "mismatched_segments": "Segments", "vascular_obstruction_pct": "Obstruction"},
-    pictures=pictures,
+    plates=plates,
+    viewing=viewing,
 )

@@ -46,10 +46,7 @@ class Session:
         """The expected counts, on an arbitrary scale."""
         spec, anatomy = self.patient.spec, self.patient.anatomy
         image = project(activity * self.reaching(role), anatomy.voxel_mm, role[1], camera_for(spec, role[0]))
-        if spec.tidal_mm:  # Breathing blurs the bases, and not the apices.
-            smeared = ndimage.gaussian_filter1d(image, spec.tidal_mm / anatomy.voxel_mm, axis=0)
-            image = image + anatomy.axes[0][:, 0].clip(0, 1) * (smeared - image)
-        return self.on_detector(image, role)
+        return self.on_detector(breathing(image, self.patient), role)
 
     def on_detector(self, projection: Floats, role: Role) -> Floats:
         down, right, tilt = self.places[role].tolist()
@@ -94,6 +91,15 @@ def simulate(spec: ChestSpec, rng: np.random.Generator, name: str = "chest") -> 
         outlines={f"{role[0]}-{role[1]}": _outline(session, role) for role in spec.images if role[1] in FACING},
         session=session,
     )
+
+
+def breathing(images: Floats, patient: Patient) -> Floats:
+    """Breathing blurs the bases, and not the apices. The images have the rows of the patient's volumes."""
+    if not patient.spec.tidal_mm:
+        return images
+    smeared = ndimage.gaussian_filter1d(images, patient.spec.tidal_mm / patient.anatomy.voxel_mm, axis=-2)
+    blurred: Floats = images + patient.anatomy.axes[0][:, 0].clip(0, 1) * (smeared - images)
+    return blurred
 
 
 def camera_for(spec: ChestSpec, tracer: LungTracer) -> Camera:

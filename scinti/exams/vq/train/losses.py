@@ -22,21 +22,20 @@ def planar_loss(network: PlanarNetwork, batch: Batch) -> Tensor:
     with torch.autocast("cpu", torch.bfloat16):
         segments, chest, maps, places = network(batch.images, batch.views, batch.studies)
     perfused, ventilated, _ = has(batch.images).float().unbind(1)
-    sound = 1 - batch.faults.amax(1)  # A study with wrong names teaches only that they are wrong.
-    tracers = [(batch.studies @ own).clamp(max=1) * sound for own in (perfused, ventilated)]
-    faults = _cross_entropy(chest[:, -batch.faults.shape[1] :], batch.faults).sum(1)
+    tracers = [(batch.studies @ own).clamp(max=1) for own in (perfused, ventilated)]
     shown = torch.stack([perfused, perfused, ventilated, *[torch.ones_like(perfused)] * 2, perfused, ventilated], 1)
     nowhere = (1 - batch.places.sum(1, keepdim=True)).clamp(min=0)
     by_view = (_cross_entropy(maps, batch.maps).mean((2, 3)) * shown) @ MAP_WEIGHTS
     by_view += PLACE_WEIGHT * F.cross_entropy(places, torch.cat([batch.places, nowhere], 1), reduction="none").mean(
         (1, 2)
     )
-    return (verdict_loss(segments, chest, batch.truth, *tracers) + faults).mean() + (
-        by_view * (sound @ batch.studies)
-    ).mean()
+    drawn = by_view * ((1 - batch.faults.amax(1)) @ batch.studies)
+    return study_loss(segments, chest, batch.truth, batch.faults, *tracers).mean() + drawn.mean()
 
 
-def verdict_loss(segments: Tensor, chest: Tensor, truth: Tensor, perfused: Tensor, ventilated: Tensor) -> Tensor:
+def study_loss(
+    segments: Tensor, chest: Tensor, truth: Tensor, faults: Tensor, perfused: Tensor, ventilated: Tensor
+) -> Tensor:
     """The loss of each study. `perfused` and `ventilated` are 1 for the studies that have that tracer."""
     said = dict(zip(SEGMENT_HEADS, segments.unbind(2), strict=True))
     whole = dict(zip(CHEST_HEADS, chest.split(list(CHEST_HEADS.values()), 1), strict=True))
@@ -61,7 +60,9 @@ def verdict_loss(segments: Tensor, chest: Tensor, truth: Tensor, perfused: Tenso
     )
     of_ventilation = 0.4 * _cross_entropy(said["ventilation_loss"], true["ventilation_loss"]).sum(1)
     of_ventilation += _share_loss(said["air"], whole["air_error"], true["air"]) / 2
-    return perfused * of_perfusion + ventilated * of_ventilation
+    sound = 1 - faults.amax(1)  # A study with wrong names teaches only that they are wrong.
+    of_faults = _cross_entropy(chest[:, -faults.shape[1] :], faults).sum(1)
+    return sound * (perfused * of_perfusion + ventilated * of_ventilation) + of_faults
 
 
 def _share_loss(logits: Tensor, log_error: Tensor, true: Tensor) -> Tensor:

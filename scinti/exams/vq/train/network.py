@@ -15,12 +15,8 @@ from scinti.exams.vq.anatomy import Segment
 from scinti.exams.vq.estimate import CHEST_HEADS, MAPS, SEGMENT_HEADS
 from scinti.exams.vq.find.view_stack import SHAPE
 
-FINE, MIDDLE, COARSE, TOKEN = (
-    24,
-    48,
-    96,
-    96,
-)  # Channels at a half, a quarter and an eighth of the grid, and per segment.
+# The channels at a half, a quarter and an eighth of the grid, and for each segment.
+FINE, MIDDLE, COARSE, TOKEN = 24, 48, 96, 96
 OUTPUTS = ("segments", "chest", "maps", "places")
 
 

@@ -1,0 +1,158 @@
+// The one owner of the open study: what the server last said of it, the changes on their way there, and undo.
+// It tells the rest of the page by events: "opened", "received", "drafted", "refused" and "busy".
+import { call, decoded, encoded } from "./server.js";
+
+const CONFLICT = 409;
+
+function unpacked(data) {
+  for (const each of [...data.panels, ...data.volumes, data.film].filter(Boolean)) {
+    each.pixels = new Uint16Array(decoded(each.image).buffer);
+    if (each.labels) Object.assign(each, { labels: decoded(each.labels), automatic: each.automatic && decoded(each.automatic) });
+  }
+  if (data.slices) {
+    const margins = Object.entries(data.slices.margins).map(([dashes, text]) => [dashes, decoded(text)]);
+    Object.assign(data.slices, { margins, places: decoded(data.slices.places) });
+  }
+  return data;
+}
+
+export class Store extends EventTarget {
+  study = null;
+  #drafts = new Map(); // Each region as it will be once the waiting changes are saved.
+  #settingDrafts = {};
+  #done = []; // Steps to undo, each with how to go back and forth.
+  #undone = [];
+  #queue = Promise.resolve();
+  #waiting = 0;
+  #epoch = 0; // It rises when the waiting changes no longer fit the study, and they are then dropped.
+
+  get busy() {
+    return this.#waiting > 0;
+  }
+
+  get canUndo() {
+    return this.#done.length > 0;
+  }
+
+  get canRedo() {
+    return this.#undone.length > 0;
+  }
+
+  // Its `labels`, and `automatic`: the labels to go back to, if it has been corrected.
+  region(name) {
+    return this.#drafts.get(name) ?? this.study.panels.find((panel) => panel.name === name);
+  }
+
+  setting(name) {
+    return this.#settingDrafts[name] ?? this.study.given[name] ?? "";
+  }
+
+  // With no name it closes the study. Changes that are still waiting are saved first.
+  open(name) {
+    return this.#inTurn(async () => {
+      const study = name ? unpacked(await call("study", { study: name })) : null;
+      this.#forget();
+      this.study = study;
+      this.#tell("opened");
+    });
+  }
+
+  // It resolves to whether the change was saved. Each change builds on the revision that the one before gave.
+  change(kind, body) {
+    const epoch = this.#epoch;
+    return this.#inTurn(async () => {
+      if (epoch !== this.#epoch) return false;
+      const { name, revision } = this.study;
+      try {
+        this.#receive(await call(kind, { study: name }, { ...body, revision }), kind);
+        return true;
+      } catch (error) {
+        // A form that was filled in wrongly has changed nothing, so it keeps what was typed.
+        const outdated = error.status === CONFLICT || kind === "region" || this.#waiting > 1;
+        if (outdated) await call("study", { study: name }).then((now) => this.#receive(now, "image"), () => {});
+        if (outdated) this.#forget();
+        else this.#settingDrafts = {};
+        throw Object.assign(error, { outdated });
+      }
+    });
+  }
+
+  // With no labels the region goes back to the automatic outline.
+  draw(name, labels) {
+    const { labels: before, automatic } = this.region(name);
+    const after = labels ? { labels, automatic: automatic ?? before } : { labels: automatic, automatic: null };
+    this.#step({ back: () => this.#setRegion(name, { labels: before, automatic }), forth: () => this.#setRegion(name, after) });
+  }
+
+  set(name, value) {
+    const before = this.setting(name);
+    this.#step({ back: () => this.#setSetting(name, before), forth: () => this.#setSetting(name, value) });
+  }
+
+  undo() {
+    const step = this.#done.pop();
+    if (step) this.#undone.push(step);
+    step?.back();
+  }
+
+  redo() {
+    const step = this.#undone.pop();
+    if (step) this.#done.push(step);
+    step?.forth();
+  }
+
+  #step(step) {
+    this.#done.push(step);
+    this.#undone = [];
+    step.forth();
+  }
+
+  #setRegion(name, draft) {
+    this.#drafts.set(name, draft);
+    this.#tell("drafted");
+    this.change("region", { region: name, labels: draft.automatic ? encoded(draft.labels) : null });
+  }
+
+  #setSetting(name, value) {
+    this.#settingDrafts[name] = value;
+    this.change("settings", { cells: { [name]: value } });
+  }
+
+  #receive(data, kind) {
+    this.study = { film: this.study.film, ...unpacked(data) };
+    if (kind === "image") [this.#done, this.#undone] = [[], []]; // The regions may now lie on other images.
+    if (this.#waiting === 1) this.#dropDrafts();
+    this.#tell("received", { kind });
+  }
+
+  #dropDrafts() {
+    this.#drafts.clear();
+    this.#settingDrafts = {};
+  }
+
+  #forget() {
+    this.#epoch += 1;
+    this.#dropDrafts();
+    [this.#done, this.#undone] = [[], []];
+  }
+
+  #inTurn(step) {
+    this.#waiting += 1;
+    this.#tell("busy");
+    this.#queue = this.#queue
+      .then(step)
+      .catch((error) => {
+        this.#tell("refused", error);
+        return false;
+      })
+      .finally(() => {
+        this.#waiting -= 1;
+        this.#tell("busy");
+      });
+    return this.#queue;
+  }
+
+  #tell(type, detail) {
+    this.dispatchEvent(new CustomEvent(type, { detail }));
+  }
+}
