@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: review demo test lint samples networks models docs benchmark
+.PHONY: review demo test lint samples networks models docs benchmark accuracy
 
 demo: $(READY)
 	$(BIN)/scinti extract sample_images --format table
@@ -44,10 +44,15 @@ docs: $(READY)
 	$(BIN)/python tools/reference.py docs
 	$(BIN)/python tools/pictures.py sample_images docs
 
+accuracy: $(READY)
+	$(BIN)/python benchmarks/accuracy.py
+
+# Every benchmark runs, also after one that misses a target.
 benchmark: $(READY)
-	$(BIN)/python benchmarks/archive.py
-	$(BIN)/python benchmarks/training.py
-	$(BIN)/python benchmarks/memory.py
+	$(BIN)/pip install -q pytomography
+	status=0; for name in archive pages spect training memory; do \
+		$(BIN)/python benchmarks/$$name.py || status=1; \
+	done; exit $$status
 
 node_modules: package-lock.json
 	npm ci --silent

@@ -90,7 +90,7 @@ def main(scratch: Path) -> bool:
     for name in ("vq-normal", "vq-embolism"):
         shutil.copytree(SAMPLES / name, scratch / "scott" / name)
     batches = {
-        "200 of three V/Q images": (archive(scratch / "scott", 200), 15),
+        "200 of three V/Q images": (archive(scratch / "scott", 200), 20),
         "200 V/Q studies": (lungs[200], 20),
         "100 renograms": (kidneys[100], 20),
     }

@@ -94,7 +94,7 @@ class Screen:
 
     def stroke(self, study, region=None):
         """Erases the lowest rows of the patient's left organ."""
-        panel = next(each for each in self.show(study)["panels"] if region in (None, each["name"]))
+        panel = next(each for each in self.show(study)["panels"] if region in (None, each["name"]) and "labels" in each)
         labels = np.frombuffer(base64.b64decode(panel["labels"]), np.uint8).reshape(panel["rows"], -1).copy()
         lowest = labels[np.flatnonzero((labels == 2).any(axis=1))[-3] :]
         lowest[lowest == 2] = 0

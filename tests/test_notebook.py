@@ -38,3 +38,21 @@ def test_age_and_sex_come_from_headers_only_on_request(samples, tmp_path, age, e
     model = scinti.train(table, recipe="custom", label="ill", inputs=["age_years", "sex"], method="logistic")
     (typed,) = scinti.predict(table[:1].assign(age_years=expected), model=model)
     assert scinti.predict(tmp_path, model=model)[0].likelihood_pct == typed.likelihood_pct is not None
+
+
+def test_analyse_keeps_images_outlines_and_curves(samples):
+    found, (result,) = scinti.analyse(samples / "renogram-baseline"), scinti.extract(samples / "renogram-baseline")
+    assert found.to_dict() == result.to_dict()
+    image, kidneys = found.images["kidneys"], found.outlines["kidneys"]
+    assert image[kidneys > 0].mean() > 3 * image.mean()
+    peak_s = found.curves.set_index("start_s")["left_kidney_cps"].idxmax() - found.features["time_zero_s"]
+    assert peak_s / 60 == pytest.approx(found.features["left_tmax_min"], abs=1)
+    assert found.figures().keys() == scinti.figures(result).keys() == scinti.figures(found).keys()
+    with pytest.raises(scinti.InputError, match="name one study"):
+        scinti.analyse(samples)
+
+
+def test_analyse_of_a_static_study_has_no_curves(samples):
+    found = scinti.analyse(samples / "vq-spect")
+    assert (found.curves.empty, found.images["perfusion-spect"].ndim) == (True, 3)
+    assert found.outlines["perfusion-posterior"].shape == found.images["perfusion-posterior"].shape

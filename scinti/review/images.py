@@ -38,8 +38,8 @@ def viewing_of(found: Findings) -> Viewing:
     shown, others = [regions.get(str(panel.region), panel.source) for panel in own.panels], []
     for k, source in enumerate(study.acquisitions):
         if source not in shown:
-            later = f", {source.began_s / 60:.0f} min" if found.exam.dynamic and source.began_s else ""
-            caption = f"{source.view.label[0].upper()}{source.view.label[1:]}{later}, {source.tracer}"
+            when = f"{(source.began_s or 0) / 60:.0f} min" if found.exam.dynamic else source.tracer.capitalize()
+            caption = f"{when}, {source.view.label}" + ", whole body" * source.whole_body
             others.append(bare(f"image-{k}", caption, source.counts.sum(axis=0), source))
     further = {panel.caption: [[panel.name]] for panel in others}
     return replace(own, panels=[*own.panels, *others], pages={**own.pages, **further})

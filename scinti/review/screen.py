@@ -21,7 +21,7 @@ from .history import difference_at_pacs, history
 from .wording import in_screen_words
 from .worklist import UNREAD, disease_of
 
-KEY_WIDTH_PT = 330.0
+KEY_WIDTH_PT = 400.0
 
 
 def study(desk: Desk, opened: Opened, reader: str, *, film: bool) -> dict[str, Any]:

@@ -16,6 +16,8 @@ from scinti.outputs.names import page_name
 from tests.models import tables
 from tests.outputs.conftest import MARKUP
 
+PX_PER_MM = 96 / 25.4
+
 
 def printed_pages(page):
     return len(re.findall(rb"/Type\s*/Page\b", page.pdf(prefer_css_page_size=True)))
@@ -30,6 +32,17 @@ def test_a_study_prints_on_one_page_under_its_own_name(opened, report, study):
     page = opened(report[0] / page_name(study))
     assert page.inner_text("h1") == f"{study} {report[1][study].status}"
     assert printed_pages(page) == 1
+
+
+@pytest.mark.parametrize("study", ["vq-eight-views", "vq-spect"])
+def test_a_study_of_many_images_gets_a_second_sheet_and_none_is_small(opened, samples, tmp_path, study):
+    scinti.predict(samples / study, report=tmp_path)
+    page = opened(tmp_path / f"{study}.html")
+    assert printed_pages(page) == 2
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": round(190 * PX_PER_MM), "height": 1000})
+    widths = page.locator("svg image").evaluate_all("all => all.map(each => each.getBoundingClientRect())")
+    assert min(box["width"] for box in widths if box["height"] > 20) > 30 * PX_PER_MM
 
 
 def test_many_flags_still_fit_one_page(opened, vq, tmp_path):

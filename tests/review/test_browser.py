@@ -1,105 +1,104 @@
-import shutil
-import subprocess
+"""Reading and signing off, in a real browser."""
+
+import re
 
 import pytest
 from playwright.sync_api import expect
 
 import scinti
 from scinti.work.folder import rows_of
-from tests import processes
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def desk(browser, samples, tmp_path):
-    class Desk:
-        studies, work, process, faults = tmp_path / "studies", tmp_path / "work", None, ()
-        context = browser.new_context(viewport={"width": 1280, "height": 800})
-
-        def start(self):
-            self.process = processes.scinti(
-                "review", self.studies, "--work", self.work, "--no-browser", stdout=subprocess.PIPE, text=True
-            )
-            self.link = self.process.stdout.readline().strip()
-
-        def open(self, study=""):
-            page = self.context.new_page()
-            page.on("pageerror", lambda error: setattr(self, "faults", (*self.faults, error)))
-            page.goto(f"{self.link}#{study}")
-            expect(page.locator("#heading" if study else "#worklist tbody")).to_contain_text(study or "dmsa")
-            return page
-
-        def result(self, study):
-            return next(each for each in scinti.extract(self.studies, work=self.work) if each.study == study)
-
-    made = Desk()
-    for name in ("dmsa", "renogram-baseline", "vq-embolism"):
-        shutil.copytree(samples / name, made.studies / name)
-    made.start()
-    yield made
-    made.context.close()
-    made.process.kill()
-    made.process.communicate()
-    assert made.faults == ()
+from tests.department import image
+from tests.review.screen import drag, erase, name, pane, picture, settled
 
 
-def settled(page):
-    expect(page.locator("body")).not_to_have_class("busy")
-    return page
+def test_a_lung_scan_is_read_in_pairs_with_one_window_and_zoom(desk_of):
+    page = desk_of("vq-eight-views").open("vq-eight-views")
+    assert page.get_attribute("html", "data-theme") == "dark"
+    expect(page.locator("#panes canvas")).to_have_count(24)
+    page.click("#pages >> text=LPO")
+    captions = page.locator("#panes canvas").evaluate_all("all => all.map(each => each.ariaLabel)")
+    assert captions == ["Ventilation, LPO", "Perfusion, LPO", "V/Q quotient, LPO"]
+    names = [f"{row}-lpo" for row in ("ventilation", "perfusion", "quotient")]
+    before = [picture(page, each) for each in names]
+    page.keyboard.press("+")
+    assert all(picture(page, each) != old for each, old in zip(names, before, strict=True))
+
+    page.click("#places >> text=Left posterior basal")
+    expect(page.locator("#diagram [aria-current=true]")).to_have_attribute("data-key", "left-lower-posterior-basal")
+    shown = page.locator("#panes canvas").first.get_attribute("data-name")
+    marked = picture(page, shown)
+    page.click("#places >> text=Left posterior basal")
+    assert picture(page, shown) != marked
 
 
-def erase_on_the_left(page):
-    """Across the patient's left organ, which a posterior view has on its left."""
-    page.keyboard.press("e")
-    page.fill("#size", "8")
-    box = page.locator("#canvas").bounding_box()
-    page.mouse.move(box["x"] + 0.1 * box["width"], box["y"] + box["height"] / 2)
-    page.mouse.down()
-    page.mouse.move(box["x"] + 0.48 * box["width"], box["y"] + box["height"] / 2, steps=4)
-    page.mouse.up()
-    return settled(page)
+def test_a_spect_has_one_cursor_and_can_be_corrected(desk_of):
+    desk = desk_of("vq-spect")
+    page, automatic = desk.open("vq-spect"), desk.result("vq-spect").features
+    expect(page.locator("#panes canvas")).to_have_count(9)
+    before = picture(page, "ventilation/sagittal")
+    page.mouse.click(*pane(page, "perfusion/coronal")(0.15, 0))
+    assert picture(page, "ventilation/sagittal") != before
+    before = picture(page, "quotient/coronal")
+    page.mouse.wheel(0, 100)
+    page.wait_for_function(
+        "old => document.querySelector('[data-name=\"quotient/coronal\"]').toDataURL() !== old", arg=before
+    )
 
-
-def name(page, reader="A. Reader"):
-    page.fill("#reader", reader)
-    page.keyboard.press("Enter")
-
-
-def test_a_correction_gives_the_commands_numbers_and_can_be_taken_back(desk):
-    automatic, page = desk.result("dmsa").features, desk.open("dmsa")
-    erase_on_the_left(page)
-    corrected = desk.result("dmsa").features
-    assert corrected["left_function_pct"] < automatic["left_function_pct"] - 2
-    for features in (corrected, automatic):
-        expect(page.locator("#numbers")).to_contain_text(f"{features['left_function_pct']:.1f}")
-    for control in ("#undo", "#automatic"):
-        page.click(control)
-        settled(page)
-        assert desk.result("dmsa").features == automatic
-        erase_on_the_left(page)
-
-
-def test_a_polygon_replaces_a_sides_outline(desk):
-    page = desk.open("dmsa")
-    page.keyboard.press("g")
-    box = page.locator("#canvas").bounding_box()
-    side = box["height"] / 4
-    for x, y in ((0.1, -0.5), (1.1, -0.5), (1.1, 0.5), (0.1, 0.5)):
-        page.mouse.click(box["x"] + box["width"] / 2 + x * side, box["y"] + box["height"] / 2 + y * side)
-    page.keyboard.press("Enter")
+    page.keyboard.press("l")
+    at = pane(page, "ventilation/coronal")
+    settled(drag(page, at(0, 0), at(0, 0.05)))
+    moved = desk.result("vq-spect")
+    down, forward, right = map(float, moved.provenance["settings"]["ventilation_shift_mm"].split(","))
+    assert (down > 10, forward, right) == (True, 0, 0)
+    assert moved.features != automatic
+    page.keyboard.press("u")
+    page.keyboard.press("x")
+    page.mouse.click(*at(-0.15, 0))
     settled(page)
-    side_cm = side / (1.3 * min(box["width"], box["height"]) / 128) * 0.32
-    assert desk.result("dmsa").features["right_area_cm2"] == pytest.approx(side_cm**2, rel=0.1)
+    assert list(desk.result("vq-spect").provenance["settings"]) == ["hot_spots_mm"]
 
 
-def test_a_reader_commits_before_the_model_shows(desk):
+def test_the_conclusion_comes_first_and_abnormal_values_are_marked(desk_of):
+    page = desk_of("renogram-diuretic").open("renogram-diuretic")
+    tops = [page.locator(part).first.bounding_box()["y"] for part in (".findings", "#numbers table", "#numbers .notes")]
+    assert tops == sorted(tops)
+    tmax = page.locator("#numbers tr", has_text="Time to peak").locator("td")
+    assert [tmax.nth(k).get_attribute("data-mark") for k in range(2)] == [None, "▲"]
+
+
+def test_a_study_of_unknown_view_shows_its_images_and_names_the_screens_own_control(desk_of, samples, tmp_path):
+    (tmp_path / "studies" / "unknown").mkdir(parents=True)
+    dataset = image("dmsa/dmsa.dcm", DetectorInformationSequence=[])
+    dataset.save_as(tmp_path / "studies" / "unknown" / "a.dcm")
+    page = desk_of().open("unknown")
+    expect(page.locator("#panes canvas")).to_have_count(4)
+    expect(page.locator("#conclusion")).to_contain_text("view under Images")
+    assert "--" not in page.inner_text("aside")
+    expect(page.locator("#images select").first).to_be_visible()
+
+
+def test_the_worklist_finds_a_patient_on_request_and_says_who_rejected(desk_of):
+    desk = desk_of("dmsa", "renogram-baseline")
+    page = name(desk.open("dmsa"))
+    page.fill("#comment", "wrong patient")
+    page.click("#reject")
+    expect(page.locator("#heading")).not_to_contain_text("dmsa")
     page = desk.open()
-    name(page)
-    page.check("#blind")
-    page.click("text=vq-embolism")
+    expect(page.locator("tr", has_text="rejected")).to_contain_text("Rejected by A. Reader: wrong patient")
+    page.fill("#search", "sim-renal")
+    expect(page.locator("#worklist tbody tr")).to_have_count(0)
+    page.check("#patients")
+    expect(page.locator("#worklist tbody tr")).to_have_text([re.compile("renogram-baseline.*SIM-RENAL")])
+    assert not any(b"SIM-RENAL" in path.read_bytes() for path in desk.work.rglob("*") if path.is_file())
+
+
+def test_a_blind_reader_stays_blind_in_a_new_tab_until_they_have_read(desk_of):
+    desk = desk_of("vq-embolism")
+    name(desk.open()).check("#blind")
+    page = desk.open("vq-embolism")
+    expect(page.locator("#question")).to_contain_text("acute pulmonary embolism")
+    expect(page.locator(".likelihood, .findings, #places button")).to_have_count(0)
     page.fill("#reading [name=right]", "70")
-    expect(page.locator(".likelihood")).to_have_count(0)
     page.fill("#reading [name=left]", "5")
     page.keyboard.press("Enter")
     (prediction,) = scinti.predict(desk.studies / "vq-embolism")
@@ -108,48 +107,49 @@ def test_a_reader_commits_before_the_model_shows(desk):
     assert left.consults_pct == {"a_reader": pytest.approx((left.likelihood_pct + 5) / 2, abs=1e-3)}
 
 
-def test_a_sign_off_survives_a_kill_and_falls_with_a_change(desk):
-    page = desk.open()
-    name(page)
-    page.click("a:text-is('dmsa')")
-    expect(page.locator("#heading")).to_contain_text("dmsa")
-    erase_on_the_left(page).fill("#comment", "=<b>thin</b>")
-    page.keyboard.press("Enter")
-    page.keyboard.press("a")
-    expect(page.locator("#heading")).not_to_contain_text("dmsa")
-    desk.process.kill()
-    desk.process.communicate()
+def test_a_sign_off_survives_a_kill_and_falls_with_a_change(desk_of):
+    desk = desk_of("dmsa", "renogram-baseline")
+    old = name(desk.open())
+    old.click("a:text-is('dmsa')")
+    expect(old.locator("#heading")).to_contain_text("dmsa")
+    settled(erase(old)).fill("#comment", "=<b>thin</b>")
+    old.keyboard.press("Enter")
+    old.keyboard.press("a")
+    expect(old.locator("#heading")).not_to_contain_text("dmsa")
+    desk.stop()
     desk.start()
+    expect(old.locator("#message")).to_contain_text("started again")
     page = desk.open("dmsa")
     expect(page.locator("#heading .status")).to_have_text("accepted")
     expect(page.locator("#numbers")).to_contain_text("=<b>thin</b>")
-    assert desk.result("dmsa").status == "accepted"
     page.click("#automatic")
     expect(page.locator("#heading .status")).to_have_text("review")
     assert "sign_off_withdrawn" in [flag.code for flag in desk.result("dmsa").flags]
+    with page.context.expect_page() as report:
+        page.click("#report")
+    report.value.click("text=All studies")
+    expect(report.value.locator("#worklist tbody")).to_contain_text("dmsa")
 
 
-def test_a_second_tab_overwrites_nothing(desk):
-    first, second = desk.open("dmsa"), desk.open("dmsa")
-    erase_on_the_left(first)
-    name(second)
-    second.click("#accept")
-    expect(second.locator("#message")).to_contain_text("changed elsewhere")
-    assert rows_of(desk.work / "sign-offs.csv") == []
-
-
-def test_settings_and_images_are_corrected_through_the_manifest(desk):
-    page = desk.open("renogram-baseline")
-    page.click("#settings summary")
-    page.fill("[name=time_zero_s]", "25")
-    page.keyboard.press("Enter")
+@pytest.mark.parametrize("save_ms", [0, 400])
+def test_a_held_key_signs_one_study_and_a_rejection_is_overturned_only_after_a_question(desk_of, save_ms):
+    desk = desk_of("dmsa", "renogram-baseline", "vq-normal")
+    page = name(desk.open(save_ms=save_ms))
+    expect(page.locator("#progress")).to_have_text("0 of 3 signed off")
+    page.click("a:text-is('dmsa')")
+    expect(page.locator("#heading")).to_contain_text("dmsa")
+    page.keyboard.down("r")
+    expect(page.locator("#heading")).to_contain_text("renogram-baseline")
+    for _ in range(5):
+        page.keyboard.down("r")
+    page.keyboard.up("r")
+    page.keyboard.press("p")
+    expect(page.locator("#heading .status")).to_have_text("rejected")
+    page.once("dialog", lambda question: question.dismiss())
+    page.keyboard.press("a")
     settled(page)
-    assert desk.result("renogram-baseline").features["time_zero_s"] == 25
-    page.fill("[name=time_zero_s]", "soon")
-    page.keyboard.press("Enter")
-    expect(page.locator("#message")).to_contain_text("soon")
-    page = desk.open("vq-embolism")
-    page.click("#images summary")
-    page.locator(".image", has_text="ventilation.dcm").locator("[name=leave_out]").check()
-    expect(page.locator("#strip")).not_to_contain_text("ventilation")
-    assert desk.result("vq-embolism").features["right_area_ratio"] is None
+    assert [(row["study"], row["decision"]) for row in rows_of(desk.work / "sign-offs.csv")] == [("dmsa", "rejected")]
+    page.once("dialog", lambda question: question.accept())
+    page.keyboard.press("a")
+    expect(page.locator("#heading")).to_contain_text("renogram-baseline")
+    assert desk.result("dmsa").status == "accepted"

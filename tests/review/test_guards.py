@@ -42,3 +42,7 @@ def test_a_change_that_does_not_fit_writes_nothing(ask, tmp_path, change):
     body = change | {"revision": ask("/secret/api/study?study=dmsa").json["revision"]}
     assert ask("/secret/api/region?study=dmsa", method="POST", json=body, headers={"Origin": HOME}).status_code == 400
     assert not (tmp_path / "rois").exists()
+
+
+def test_a_browser_may_leave_port_80_out(samples, tmp_path):
+    assert Screen(samples / "dmsa", tmp_path).client.get("/secret/", base_url="http://127.0.0.1").status_code == 200

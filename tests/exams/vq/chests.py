@@ -80,7 +80,8 @@ def dice(found, true):
 
 
 def codes(analysis):
-    return {flag.code for flag in analysis.flags}
+    """Without the note that every study with ventilation from behind alone has."""
+    return {flag.code for flag in analysis.flags if flag.review or flag.code != "not_judged"}
 
 
 def doubts(analysis):

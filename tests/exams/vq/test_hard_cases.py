@@ -32,7 +32,7 @@ def assert_true_to(case, analysis, points=1.0):
 def test_a_healthy_chest_raises_nothing(healthy):
     analysis = analyse(healthy.study)
     assert_true_to(healthy, analysis, 0.5)
-    assert analysis.flags == ()
+    assert codes(analysis) == set()
     for name, true in healthy.outlines.items():
         assert dice(analysis.rois[name].labels, true) > 0.85
 
@@ -150,7 +150,7 @@ def test_other_organs_are_left_out(leak):
     case = simulate(**leak)
     analysis = analyse(case.study)
     assert_true_to(case, analysis)
-    assert not doubts(analysis)
+    assert doubts(analysis) == leak.keys() & {"shunt"}
     for name in ("perfusion-anterior", "perfusion-posterior"):
         assert not analysis.rois[name].labels[~ndimage.binary_dilation(case.outlines[name], iterations=4)].any()
 

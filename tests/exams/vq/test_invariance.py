@@ -36,7 +36,6 @@ TOLERANCES = {
     "mismatched_pct": 4,
     "mismatch_peak_pct": 4,
 }
-COARSE_BASE = "a base is found to the nearest cell, and one cell moves the lower zone's share by 1.2 points"
 
 
 def assert_alike(analysis, original):
@@ -69,9 +68,7 @@ def test_matrix_and_counts(embolic, found, change):
         assert analysis.values[name] == pytest.approx(found.values[name], rel=0.06)
 
 
-@pytest.mark.parametrize(
-    "pixel_mm", [3.0, 5.5, pytest.param(2.8, marks=pytest.mark.xfail(reason=COARSE_BASE, strict=True))]
-)
+@pytest.mark.parametrize("pixel_mm", [2.8, 3.0, 5.5])
 def test_zoom(found, pixel_mm):
     assert_alike(analyse(simulate(emboli=(Defect("right-lower"),), camera=Camera(pixel_mm=pixel_mm)).study), found)
 
@@ -91,11 +88,10 @@ def test_a_mirrored_study_swaps_right_and_left(embolic, found):
     mirrored = analyse(changed(embolic.study, np.fliplr))
     for side in Side:
         for name, value in found.values.items():
-            if name.startswith(str(side)) and "_lobe_" not in name:  # The two lungs' lobes are not alike.
+            # The two lungs' lobes and segments are not alike.
+            if name.startswith(str(side)) and "_lobe_" not in name and "segment" not in name:
                 swapped = mirrored.values[name.replace(str(side), str(side.other), 1)]
-                # A healthy lung's strongest mismatch is one noisy cell, which a hair of registration moves.
-                slack = 0.3 if name.endswith(("peak_pct", "depth_pct")) else 0.02
-                assert swapped == (pytest.approx(value, rel=0.02, abs=slack) if isinstance(value, float) else value), (
+                assert swapped == (pytest.approx(value, rel=0.02, abs=0.02) if isinstance(value, float) else value), (
                     name
                 )
 

@@ -17,7 +17,8 @@ KINDS = ("mismatched", "matched", "reverse_mismatched")
 def test_gravity_scatter_and_noise_are_no_defect(nuclide, upright):
     analysis = analyse(thinned(simulate(ventilation_nuclide=nuclide, upright=upright).study, 0.3))
     assert max(analysis.values[f"{side}_{kind}_pct"] for side in Side for kind in KINDS) < 2
-    assert np.nanmedian(analysis.quotient.quotient) == pytest.approx(1, abs=0.03)
+    quotient = analysis.quotients[View.POSTERIOR]
+    assert np.median(quotient.ratio[quotient.lung]) == pytest.approx(1, abs=0.03)
 
 
 @pytest.mark.parametrize(
@@ -37,8 +38,8 @@ def test_a_partial_blockage_has_its_depth():
     """A whole lung with half its perfusion, so that nothing healthy lies in front of the defect or behind it."""
     spec = {"unevenness": 0, "ventilation_nuclide": Nuclide.TC99M, "perfusion_counts": 3e7, "ventilation_counts": 1e7}
     analysis = analyse(simulate(emboli=(Defect("left", 0.5),), **spec).study)
-    vq = analysis.quotient
-    thick = (vq.labels == Side.LEFT) & (vq.ventilation > 0.5)
+    vq = analysis.quotients[View.POSTERIOR]
+    thick = analysis.views[View.POSTERIOR].lung(Side.LEFT) & (vq.ventilation > 0.5)
     assert np.median(vq.perfusion[thick] / vq.ventilation[thick]) == pytest.approx(0.5, abs=0.03)
     assert analysis.values["left_mismatch_depth_pct"] == pytest.approx(50, abs=7)
     assert analysis.values["left_mismatch_loss_pct"] == pytest.approx(90 - 50, abs=4)

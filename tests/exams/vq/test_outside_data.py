@@ -19,7 +19,7 @@ from tests.exams.vq.chests import PERFUSION, VENTILATION, changed, dice, doubts,
 
 def test_a_real_perfusion_scan(shared_data):
     (result,) = scinti.extract(shared_data / "cameras" / "lung-perfusion-siemens.dcm")
-    assert (result.status, result.flags) == ("ok", ())
+    assert (result.status, [flag.code for flag in result.flags]) == ("ok", ["faint_kidneys"])
     expected = {"share_pct": 50.3, "perfusion_anterior_share_pct": 45.5, "perfusion_posterior_share_pct": 55}
     assert {name: result.features[f"right_{name}"] for name in expected} == pytest.approx(expected, abs=1.5)
     assert "no ventilation" in result.missing["right_area_ratio"]

@@ -78,7 +78,8 @@ def test_the_population_holds_the_hard_cases():
     assert np.mean([bool(spec.emboli) for spec in specs]) == pytest.approx(0.4, abs=0.06)
     traits = {trait for spec in specs for trait in spec.traits}
     assert traits >= {"child", "single-lung", "airway-disease", "hot-spots", "free-tracer", "shunt", "Xe-133", "Kr-81m"}
-    assert not any(embolus.region.startswith(str(spec.absent)) for spec in specs for embolus in spec.emboli)
+    places = [(spec, str(getattr(each, "region", None) or each.side)) for spec in specs for each in spec.emboli]
+    assert not any(place.startswith(str(spec.absent)) for spec, place in places if spec.absent)
 
 
 def test_an_unknown_region_is_refused():

@@ -61,20 +61,23 @@ def _by_size(kind: str, sizes: Mapping[Segment, float]) -> str:
 
 
 def _places(segments: Sequence[Segment]) -> list[str]:
-    """The segments' names, with a whole lung or lobe named in place of its parts."""
+    """The segments' names, with a whole lung or lobe named in place of its parts, and a lobe's segments together."""
     places = []
-    for segment in segments:
-        if all(other in segments for other in Segment if other.side is segment.side):
-            places.append(f"the whole {segment.side} lung")
-        elif all(other in segments for other in segment.lobe.segments):
-            places.append(f"the whole {segment.lobe.words}")
+    for lobe in dict.fromkeys(segment.lobe for segment in segments):
+        own = [segment for segment in lobe.segments if segment in segments]
+        if all(other in segments for other in Segment if other.side is lobe.side):
+            places.append(f"the whole {lobe.side} lung")
+        elif own == lobe.segments:
+            places.append(f"the whole {lobe.words}")
+        elif len(own) == 1:
+            places.append(f"the {own[0].words}")
         else:
-            places.append(f"the {segment.words}")
+            places.append(f"the {_joined([segment.own_name for segment in own])} segments of the {lobe.words}")
     return list(dict.fromkeys(places))
 
 
 def _briefly(segments: Sequence[Segment]) -> str:
-    if len(places := _places(segments)) <= MOST_NAMED:
+    if len(places := _places(segments)) <= 2 or len(segments) <= MOST_NAMED:
         return _joined(places)
     lobes = dict.fromkeys(segment.lobe for segment in segments)
     counts = " and ".join(f"{n} on the {s}" for s in Side if (n := sum(each.side is s for each in segments)))

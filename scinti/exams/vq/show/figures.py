@@ -13,6 +13,7 @@ from .views import drawn_kinds, key_to_defects, view_panels, views_of
 
 VIEW_SHAPE = SHAPE[0] / SHAPE[1]
 ROWS = ("ventilation", "perfusion", "quotient")
+MOST_COLUMNS = 4
 OVERVIEW, SPECT = "All views", "SPECT"
 
 
@@ -39,6 +40,10 @@ def viewing(analysis: LungAnalysis) -> Viewing:
     names, slices = {panel.name for own in by_view.values() for panel in own}, slices_of(analysis)
     rows = [[name if (name := f"{row}-{view}") in names else "" for view in by_view] for row in ROWS]
     pages = {SPECT: [[f"{volume.name}/{plane}" for volume in slices.volumes] for plane in PLANES]} if slices else {}
+    if len(by_view) > MOST_COLUMNS:  # Each view's images then stand side by side, which leaves them larger.
+        flat = [panel.name for own in by_view.values() for panel in own]
+        across = 2 * len(ROWS) if len(flat) == len(ROWS) * len(by_view) else MOST_COLUMNS
+        rows = [flat[first : first + across] for first in range(0, len(flat), across)]
     pages |= {OVERVIEW: [row for row in rows if any(row)]} if len(by_view) > 1 else {}
     pages |= {_title(view): [[panel.name for panel in own]] for view, own in by_view.items()}
     places = []
