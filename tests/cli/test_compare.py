@@ -109,17 +109,17 @@ def test_names_put_results_in_order(samples):
 def test_dates_alone_cast_doubt_on_a_reversed_pair(copied, later):
     baseline, captopril = copied(0, "a"), copied(1, "b", **later)
     assert scinti.compare(baseline, captopril).status == "ok"
-    assert doubts(scinti.compare(captopril, baseline)) == {"roles_doubtful"}
+    assert doubts(scinti.compare(baseline=captopril, captopril=baseline)) == {"roles_doubtful"}
 
 
 def test_a_two_day_protocol_may_begin_with_captopril(copied):
-    comparison = scinti.compare(copied(0, "a", StudyDate="20000108"), copied(1, "b"))
+    comparison = scinti.compare(baseline=copied(0, "a", StudyDate="20000108"), captopril=copied(1, "b"))
     assert (comparison.probability, comparison.status) == ("high", "ok")
 
 
 def test_two_baselines_are_doubted(copied):
-    pair = (copied(which, str(which), SeriesDescription="Baseline renogram") for which in (0, 1))
-    assert doubts(scinti.compare(*pair)) == {"roles_doubtful"}
+    first, second = (copied(which, str(which), SeriesDescription="Baseline renogram") for which in (0, 1))
+    assert doubts(scinti.compare(baseline=first, captopril=second)) == {"roles_doubtful"}
 
 
 def test_a_study_against_itself_has_no_probability(run, copied, tmp_path):
@@ -147,7 +147,7 @@ def test_furosemide_in_one_study_only_is_doubted(samples):
 def test_a_keyword_that_cannot_be_used_is_refused_by_name(samples, renogram):
     path, result = samples / NAMES[0], scinti.Result(study="s", organ="kidney")
     for source in (path, renogram, result):
-        for keyword in ("furosemide", "fev1", "height_cm", "left_pat_min"):
+        for keyword in ("furosemide", "fev1", "weight_kg", "left_pat_min"):
             with pytest.raises(InputError, match=keyword.replace("_", ".")):
                 scinti.compare(source, source, **{keyword: 100})
     for source, keyword in ((renogram, "pixel_mm"), (result, "furosemide_min"), (result, "rois")):

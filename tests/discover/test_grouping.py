@@ -24,7 +24,7 @@ def test_a_folder_as_exported_is_one_study(tmp_path):
     first = save(dicom(*PERFUSION), home / "SE1" / "IM1")
     save(dicom(VENTILATION), home / "SE2" / "IM1")
     save(bare(image(4), ImageID="LPO", SeriesDescription="Perfusion"), home / "SE3" / "IM1")
-    save(dicom(image(5), ImageType=["ORIGINAL", "PRIMARY", "TOMO"]), home / "SE4" / "IM1")
+    save(dicom(image(5), ImageType=["ORIGINAL", "PRIMARY", "GATED"]), home / "SE4" / "IM1")
     save(dicom(image(6), SOPClassUID=uid.CTImageStorage, Modality="CT"), home / "CT" / "IM1")
     save(dicom(image(7), SOPClassUID=uid.MediaStorageDirectoryStorage, Modality=None), tmp_path / "export" / "DICOMDIR")
     shutil.copy(first, home / "SE1" / "IM1 copy")
@@ -34,11 +34,11 @@ def test_a_folder_as_exported_is_one_study(tmp_path):
     assert_same(study, [*PERFUSION, VENTILATION, image(4, view="lpo")])
     ((code, message, review, _),) = map(astuple, study.flags)
     assert (study.name, code, review) == ("ST1", "left_aside", False)
-    for named in ("SE4/IM1 (a SPECT study", "IM1 copy (a second copy"):
+    for named in ("SE4/IM1 (a gated study", "IM1 copy (a second copy"):
         assert named in message
     notes = [row["note"] for row in scinti.inspect(home) if row.get("used") is False]
     assert notes == ["left aside: a second copy of another file"] * 2
-    assert len(Surveyor([tmp_path]).survey().skipped) == 5
+    assert len(Surveyor([tmp_path]).survey().skipped) == 7
 
 
 def test_two_patients_never_share_a_study_even_under_one_uid(tmp_path):
@@ -77,9 +77,9 @@ def test_flow_and_function_files_share_one_clock(tmp_path, times, gap_s):
         start_s=[*range(0, 60, 2), *range(60 + gap_s, 1260, 60)],
     )
     assert_same(study, [whole])
-    assert [flag.message for flag in study.flags] == [
-        "Left aside: void.dcm (post-void image, and no clock puts it after the renogram)."
-    ]
+    untimed, aside = study.flags
+    assert (untimed.code, untimed.review) == ("part_untimed", True)
+    assert aside.message == "Left aside: void.dcm (post-void image, and no clock puts it after the renogram)."
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_a_post_void_image_with_a_uid_of_its_own_is_no_failed_study(tmp_path):
     save(dicom(FUNCTION), tmp_path / "a.dcm")
     save(bare(image(), SeriesDescription="Post void", StudyInstanceUID="1.2.2"), tmp_path / "b.dcm")
     (study,) = scinti.load(tmp_path)
-    assert "b.dcm (post-void image" in study.flags[0].message
+    assert "b.dcm (post-void image" in study.flags[-1].message
 
 
 def test_a_scatter_window_inside_a_file_is_named(tmp_path):

@@ -2,6 +2,7 @@ import pytest
 
 import scinti
 from scinti.discover.survey import Surveyor
+from scinti.exams.renogram.settings import RenalSettings
 from tests.formats.files import assert_same, bare, codes, dicom, image, save
 
 RENOGRAM = image(tracer="mag3", durations=[60] * 20)
@@ -120,7 +121,7 @@ def test_one_patients_value_is_not_spread_over_a_run(tmp_path, option, patients)
 
 def test_one_patients_studies_share_a_height_and_all_share_a_protocol(tmp_path):
     for k in range(2):
-        save(dicom(RENOGRAM, StudyInstanceUID=f"1.2.{k}"), tmp_path / f"{k}.dcm")
+        save(dicom(RENOGRAM, StudyInstanceUID=f"1.2.{k}", AcquisitionTime=f"1{4 * k}0000"), tmp_path / f"{k}.dcm")
     studies = scinti.load(tmp_path, depth_correction=True, height_cm=170, weight_kg=70)
     assert [(study.settings.height_cm, codes(study)) for study in studies] == [(170, [])] * 2
     save(dicom(RENOGRAM, PatientID="P2"), tmp_path / "2.dcm")
@@ -138,4 +139,5 @@ def test_one_patients_studies_share_a_height_and_all_share_a_protocol(tmp_path):
 )
 def test_build_and_age_come_from_the_header_where_they_are_possible(tmp_path, header, expected):
     (study,) = scinti.load(save(dicom(RENOGRAM, **header), tmp_path / "a.dcm"), depth_correction=True)
-    assert (study.settings.height_cm, study.settings.weight_kg, study.settings.age_years) == expected
+    settings = RenalSettings.of(study.settings).completed(study.patient, ("height_cm", "weight_kg"), ("age_years",))
+    assert (settings.height_cm, settings.weight_kg, settings.age_years) == expected

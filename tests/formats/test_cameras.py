@@ -36,7 +36,7 @@ def test_views_and_counts(inspected, name):
 def test_times_and_refusals(inspected):
     assert inspected("adac.dcm")[0]["duration_s"] == [600]
     assert inspected("dynamic-mediso.dcm")[0]["start_s"] == list(range(30))
-    assert "not planar" in inspected("spect.dcm")[0]["error"]
+    assert "SPECT" in inspected("spect.dcm")[0]["note"]
     assert "JPEG Extended" in inspected("lossy.dcm")[0]["error"]
 
 

@@ -154,7 +154,6 @@ FEATURES: tuple[Feature, ...] = (
     Feature("motion_mm", "mm", "Patient motion", "Greatest distance of the patient from where they lay at 1–2 min."),
 )
 
-# Usual ranges. docs/renal.md gives their sources.
 # docs/protocol.md gives their sources.
 NORMAL = {"function_pct": Range(45, 55), "tmax_min": Range(high=5), "cortex_tmax_min": Range(high=5)}
 NORMAL_MAG3 = NORMAL | {

@@ -66,10 +66,11 @@ def _whose(plan: Plan) -> Hashable:
 
 def _doubted_if_untimed(plans: Sequence[Plan], look: Look) -> list[Plan]:
     """With its clock blanked, a later part cannot be placed. Neither it nor its renogram is then the whole study."""
-    starts = [plan.used[0].stack.began for plan in plans if plan.used]
+    usable = [plan for plan in plans if plan.chains]
+    starts = [plan.used[0].stack.began for plan in usable]
     untimed = len(starts) > 1 and (None in starts or len(set(starts)) < len(starts))
-    later = [plan.used[0] for plan in plans if untimed and look(_starts_full, plan.chains[0])]
-    for plan, start in zip(plans, starts, strict=False):
+    later = [plan.used[0] for plan in usable if untimed and look(_starts_full, plan.chains[0])]
+    for plan, start in zip(usable, starts, strict=True):
         later += [a.item for a in plan.aside if NO_CLOCK in a.reason and a.item.stack.began in (None, start)]
     return [plan.plus(flags=[RenalFlag.PART_UNTIMED(file=item.label) for item in later[:1]]) for plan in plans]
 

@@ -53,6 +53,7 @@ USUAL_ERROR = 0.03  # The errors of shares are given as multiples of this, so th
 # A defect between two segments gives each an even chance. Raising their odds to this power, with the expected number of
 # emboli unchanged, puts it in the likelier one, as a reader would.
 DECISIVENESS = 3
+FAULT_LIKELY = 0.8  # Above this chance, planar views are taken to be mirrored, or back to front.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

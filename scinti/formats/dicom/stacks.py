@@ -48,14 +48,17 @@ def stacks(path: Path) -> list[Stack]:
         return [replace(stack, error=str(error))]
 
 
+def _sop_class(dataset: Dataset) -> str:
+    return str(dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID") or "")
+
+
 def _require_nuclear_medicine(dataset: Dataset) -> None:
-    kind = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
-    modality = text(dataset, "Modality")
+    kind, modality = _sop_class(dataset), text(dataset, "Modality")
     if kind == uid.NuclearMedicineImageStorage:
         return
     if text(dataset, "Manufacturer") == PRODUCER:
         raise NotAnImage("a result that scinti wrote")
-    if not modality and uid.NuclearMedicineImageStorage.startswith(kind or ""):
+    if not modality and uid.NuclearMedicineImageStorage.startswith(kind):
         raise InputError(f"the file is truncated or is not DICOM; {AGAIN}")
     if modality != "NM" or "Rows" not in dataset:
         raise NotAnImage(f"a DICOM {uid.UID(kind).name.removesuffix(' Storage') if kind else modality} object")
@@ -67,7 +70,7 @@ def _refusal(dataset: Dataset) -> str | None:
         return f"a gated study; {planar}"
     if "TRANSMISSION" in kind:
         return "a transmission image; scinti needs the emission images"
-    captured = dataset.get("SOPClassUID") != uid.NuclearMedicineImageStorage
+    captured = _sop_class(dataset) != uid.NuclearMedicineImageStorage
     if (number(dataset, "SamplesPerPixel") or 1) > 1 or (
         captured and "COLOR" in text(dataset, "PhotometricInterpretation")
     ):
@@ -77,7 +80,7 @@ def _refusal(dataset: Dataset) -> str | None:
         "SCREEN" in kind
         or called_so
         or text(dataset, "BurnedInAnnotation") == "YES"
-        or (captured and "EMISSION" not in kind)
+        or (captured and "Rows" in dataset and "EMISSION" not in kind)
     ):
         return f"a screenshot, not counts; {planar}"
     return None

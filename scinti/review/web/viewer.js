@@ -22,6 +22,7 @@ export class Viewer {
   #panes = []; // Each has its `canvas`, the `name` of its panel or volume, and for a volume its `plane`.
   #slicer = null;
   #pan = [0, 0];
+  #boxes = new Map(); // Each panel's frame as it first showed, so that an image stays put while its outline is corrected.
   #gesture = null; // While the button is down: its `pane`, where it began, and for a stroke its own copy of the `labels`.
   #polygon = null; // Its `pane` and `corners`.
   #pointer = null; // Its `pane`, and where it is `at`.
@@ -48,6 +49,7 @@ export class Viewer {
   // Nothing of another study stays.
   reset() {
     [this.#panes, this.#slicer, this.#pan, this.place, this.frame] = [[], null, [0, 0], null, -1];
+    this.#boxes.clear();
     this.cancel();
   }
 
@@ -138,6 +140,11 @@ export class Viewer {
         const caption = `${study.film.minutes[this.frame].toFixed(1)} min, ${panel.caption.split(", ").at(-1)}`;
         image = { ...panel, caption, pixels: study.film.pixels.subarray(this.frame * size, (this.frame + 1) * size) };
       }
+    }
+    if (!pane.plane) {
+      const key = [panel.name, panel.caption, panel.rows, panel.columns].join();
+      if (!this.#boxes.has(key)) this.#boxes.set(key, panel.box);
+      image = { ...image, box: this.#boxes.get(key) };
     }
     pane.canvas.ariaLabel = image.caption;
     pane.size = image.box.slice(2);

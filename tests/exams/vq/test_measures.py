@@ -99,7 +99,7 @@ def test_heights_are_measured_from_the_ventilated_apex():
     assert values["right_centroid_fraction"] == pytest.approx(fraction, abs=0.01)
     assert values["right_centroid_ratio"] == pytest.approx(0.5 / fraction, abs=0.01)
     assert values["right_area_ratio"] == pytest.approx(2, rel=0.01)
-    assert values["right_mismatched_pct"] == pytest.approx(50, abs=4)
+    assert values["right_mismatched_pct"] == pytest.approx(50, abs=6)  # One row of the network's cells.
     assert values["right_upper_mismatched_pct"] > 99  # The outline's very tip holds next to none of either tracer.
     assert values["right_lower_mismatched_pct"] == 0
     assert values["right_perfusion_shortfall_pct"] == pytest.approx(50, abs=2)

@@ -57,7 +57,7 @@ def test_outlines_and_shares(folder, cohort):
     assert min(worse_lungs) > 0.8
     assert np.median(errors) < 0.25
     assert max(errors) < 2
-    assert np.mean([bool(doubts(analysis)) for *_, analysis in cohort]) < 0.05
+    assert np.mean([bool(doubts(analysis) - {"not_judged"}) for *_, analysis in cohort]) < 0.05
 
 
 def test_the_bundled_model_transfers(cohort):

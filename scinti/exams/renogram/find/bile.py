@@ -13,7 +13,7 @@ from .clock import Clock, Window
 from .series import Series
 
 FIRST_BILE_S = 420.0  # There is next to none before this time.
-SHORTEST_S = 720.0  # Bile is not looked for in a shorter study.
+ENOUGH_BILE_S = 720.0  # Bile is not looked for before this time.
 LATE_WINDOW_S = 150.0
 LEAST_BILE = 0.08  # A smaller share of a pixel's counts is within the network's doubt, and is not subtracted.
 MOSTLY_BILE = 0.5
@@ -27,7 +27,7 @@ def late_windows(clock: Clock) -> list[Window]:
     for start_s, end_s in zip(clock.start_s[[0, *breaks + 1]].tolist(), ends_s[[*breaks, -1]].tolist(), strict=True):
         for until_s in (max(STUDY_S, start_s + LATE_WINDOW_S), end_s):
             window = max(min(until_s, end_s) - LATE_WINDOW_S, start_s), min(until_s, end_s)
-            if window[1] >= SHORTEST_S and not (windows and window[0] < windows[-1][1]):
+            if window[1] >= ENOUGH_BILE_S and not (windows and window[0] < windows[-1][1]):
                 windows.append(window)
     return windows
 

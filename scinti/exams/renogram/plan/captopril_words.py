@@ -6,7 +6,8 @@ _DRUG = r"(?:[ck]aptopril\w*|capto|capoten|enalapril\w*|acei|ace(?: inhib\w*| he
 _BEFORE = r"pre|before|without|no|non|off|vor|ohne|avant|sans|antes(?: de)?|sin|sem|prima|senza|voor|zonder|utan|bez"
 _AFTER = r"post|after|nach|apres|tras|despues(?: de)?|apos|dopo|na|efter|po"
 _BASELINE = r"base ?line|base|basa+l\w*|basis\w*|nativ\w*"
-_ANY_VISIT = r"renogram|dmsa|vq|dicom|visit|study|scan|follow ?up|first|second|old|new|op"
+_ANY_STUDY = r"renogram|dmsa|vq|dicom"
+_ANY_VISIT = r"visit|study|scan|follow ?up|first|second|old|new|op"
 BASELINE, UNSAID, DRUG_NAMED, AFTER_DRUG = -1, 0, 1, 2
 # The first that matches decides. The drug's name alone is weakest, as it also names the protocol of both studies.
 _PHRASES = (
@@ -29,4 +30,5 @@ def names_drug(words: str) -> bool:
 
 def is_only_role(words: str) -> bool:
     """Whether a file or folder is named as every patient's would be."""
-    return bool(re.fullmatch(rf"(?:(?:{_BEFORE}|{_AFTER}|{_BASELINE}|{_DRUG}|{_ANY_VISIT}|\d++) ?){{1,6}}", words))
+    word = rf"{_BEFORE}|{_AFTER}|{_BASELINE}|{_DRUG}|{_ANY_VISIT}|\d++"
+    return bool(re.fullmatch(rf"(?:(?:{word}) ?){{1,6}}|(?:{_ANY_STUDY})[\d ]*", words))

@@ -19,7 +19,7 @@ from .lungs_or_not import why_not_lungs, why_unlike_lungs
 from .other_organs import organ_flags
 from .sides import orientation_flags
 from .spect import spect_flags
-from .tracer_pair import DOUBTFUL_LEFTOVER, pair_flags
+from .tracer_pair import DOUBTFUL_LEFTOVER, chest_flags, pair_flags
 
 
 def require_lungs(found: Found) -> None:
@@ -33,12 +33,14 @@ def require_lungs(found: Found) -> None:
 def check_lungs(study: Study, found: Found, measured: Measured) -> tuple[Flag, ...]:
     derived = found.spect.derived if found.spect else ()
     flags = [*spect_flags(study, found.spect), *_preparation_flags(study, found), *_outline_flags(found)]
-    flags += () if derived else orientation_flags(found.lungs)  # A SPECT has its own check of the sides.
+    if not derived:  # A SPECT has its own check of the sides.
+        flags += orientation_flags(found.lungs, found.readings.main.estimate)
     flags += [LungFlag.TURNED_VIEWS_DOUBTFUL()] if found.readings.mislabelled and not derived else []
     flags += quality_flags(found.lungs, measured.values)
     flags += organ_flags(found, measured.values["shunt_pct"])
     for perfusion, ventilation in found.pairs[:1]:
         quotient = measured.quotients.get(perfusion.image.source.view)
+        flags += chest_flags(found.pairs) if quotient else ()
         flags += pair_flags(perfusion, ventilation, quotient, found.view_stack.registration.pose)
     flags += [*verdict_flags(found.readings.main.estimate, measured.defects), *estimate_flags(found, measured)]
     return tuple(dict.fromkeys(flags))

@@ -105,9 +105,18 @@ def _hollow_flags(found: Found, views: Mapping[View, ViewDefects]) -> Iterator[F
 
 
 def _hidden_flag(measured: Measured, lungs: Collection[Side]) -> Flag:
-    """A perfusion defect there cannot be told matched or mismatched. That matters if nothing else meets a criterion."""
+    """A perfusion defect there cannot be told matched or mismatched.
+
+    That matters unless a mismatch shows elsewhere, or the defect goes on into a part of its lobe that is matched.
+    """
     lost = measured.defects[Kind.PERFUSION]
     hidden = [segment for segment in HIDDEN_FROM_BEHIND if segment.side in lungs and lost.get(segment, 0) >= CLEAR_LOSS]
+    matched = {
+        segment.lobe
+        for segment, size in measured.defects[Kind.MATCHED].items()
+        if segment not in HIDDEN_FROM_BEHIND and size >= CLEAR_LOSS
+    }
+    hidden.sort(key=lambda segment: segment.lobe in matched)
     others = sum(segment not in HIDDEN_FROM_BEHIND for segment in measured.defects[Kind.MISMATCHED])
     what = f"the perfusion defect in the {hidden[0].words}" if hidden else "a defect at the front of the lungs"
-    return LungFlag.NOT_JUDGED(what=what, review=bool(hidden) and not others)
+    return LungFlag.NOT_JUDGED(what=what, review=bool(hidden) and hidden[0].lobe not in matched and not others)

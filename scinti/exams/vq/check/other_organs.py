@@ -19,7 +19,7 @@ from scinti.exams.vq.tracers import LungTracer
 RADIUS_CELLS, DEPTHS, PEAKS = 8, (-0.05, 0.15, 0.45), (0.7, 0.3, 0.12)
 # Other organs may leave this share of the counts in an outline, as a mean of the tracer's views. It moves a lung's
 # share by about half as much. No more than the second share is parted from an outline without review.
-MOST_INTRUSION, MOST_PARTED = {LungTracer.PERFUSION: 0.025, LungTracer.VENTILATION: 0.05}, 0.1
+MOST_INTRUSION, MOST_PARTED = {LungTracer.PERFUSION: 0.02, LungTracer.VENTILATION: 0.05}, 0.1
 # The kidneys are faint, and plain to see, where they stand these shares of the lung level above their surroundings.
 FAINT_KIDNEYS, PLAIN_KIDNEYS = 0.02, 0.045
 SHUNT_PCT = 10.0  # The upper limit of normal on a whole-body image (Int J Cardiovasc Sci 2019; 32:302).

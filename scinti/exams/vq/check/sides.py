@@ -7,6 +7,7 @@ import numpy as np
 from scinti.core.flags import Flag
 from scinti.core.study import FACING, SIDES_FROM_BEHIND, Floats, Mask, Side, View
 from scinti.exams.imaging.masks import extent, smooth, span
+from scinti.exams.vq.estimate import FAULT_LIKELY, Estimate
 from scinti.exams.vq.find.outlines.outlined_lungs import Lungs, Outlined
 from scinti.exams.vq.find.still_images import Role
 from scinti.exams.vq.flags import LungFlag
@@ -32,7 +33,7 @@ FRONTAL_SHADOW = 0.22
 DOUBT = 0.2
 
 
-def orientation_flags(lungs: Lungs) -> Iterator[Flag]:
+def orientation_flags(lungs: Lungs, estimate: Estimate) -> Iterator[Flag]:
     sources = [scan.image.source for scan in lungs.scans.values()]
     bare = any(source.layout_assumed for source in sources)
     if uprightness(lungs) < (UPRIGHT if bare else -UPRIGHT):
@@ -51,14 +52,20 @@ def orientation_flags(lungs: Lungs) -> Iterator[Flag]:
         yield LungFlag.VIEWS_INCONSISTENT(finding=message)
     excesses = {tracer: _front_excess(front, back, lungs.cells > 0) for tracer, (front, back) in pairs.items()}
     labelled = {role: _as_labelled(scan) for role, scan in lungs.scans.items() if len(scan.pixels) == len(Side)}
+    evidence = {}
     for tracer, front_excess in excesses.items():
         # Heart and diaphragm hide the bases from the front.
         bases = _mean(lungs, front_excess, (0.65, 0.95), (-0.55, 0.55))
         elsewhere = _mean(lungs, front_excess, (0.2, 0.6), (-0.95, 0.95))
-        if elsewhere - bases + sum(labelled.get((tracer, view), 0) for view in FACING) < 0:
-            message = f"the heart lies as if the anterior and posterior {tracer} images were swapped; check the views"
-            yield LungFlag.VIEWS_SWAPPED(finding=message)
-    if not pairs and max(labelled.values(), default=0) < 0:
+        evidence[tracer] = elsewhere - bases + sum(labelled.get((tracer, view), 0) for view in FACING)
+    # The two tracers share one heart. If only one of them is swapped, it has matched the other better mirrored.
+    if sum(evidence.values()) < 0:
+        which = " and ".join(tracer for tracer, own in evidence.items() if own < 0)
+        message = f"the heart lies as if the anterior and posterior {which} images were swapped; check the views"
+        yield LungFlag.VIEWS_SWAPPED(finding=message)
+    elif max(estimate.mirrored, estimate.back_to_front) > FAULT_LIKELY or (
+        not pairs and max(labelled.values(), default=0) < 0
+    ):
         message = "the heart lies as in the opposite view, which would swap right and left; check the view"
         yield LungFlag.VIEWS_SWAPPED(finding=message)
     handedness = _handedness(lungs, excesses.get(LungTracer.PERFUSION))

@@ -1,6 +1,6 @@
 """Whether ventilation and perfusion can be compared."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -24,6 +24,14 @@ OVERHANG = 0.02  # More than this share of perfusion's counts below the ventilat
 BREATH_NOTED, BREATH_DOUBTFUL = 0.04, 0.13
 
 
+def chest_flags(pairs: Iterable[tuple[Outlined, Outlined]]) -> Iterator[Flag]:
+    """Emboli can change the borders in one view. Another patient's chest differs in every view."""
+    # A lone lung or very few counts leave too few borders to compare, and have flags of their own.
+    clear = [pair for pair in pairs if all(len(s.pixels) == len(Side) and not too_few_counts(s) for s in pair)]
+    if clear and all(agreement(*pair) < OTHER_CHEST for pair in clear):
+        yield LungFlag.CHESTS_DIFFER()
+
+
 def pair_flags(perfusion: Outlined, ventilation: Outlined, quotient: Quotient | None, pose: Pose) -> Iterator[Flag]:
     # Poorly ventilated lung may fall outside ventilation's outline, but unlike another organ it gets some air.
     airless = (perfusion.cells > 0) & (ventilation.cells == 0) & (ventilation.relative < AIRLESS * perfusion.relative)
@@ -34,10 +42,6 @@ def pair_flags(perfusion: Outlined, ventilation: Outlined, quotient: Quotient | 
     )
     if stray > STRAY_PERFUSION or overhang or differ_in_scale(perfusion, ventilation):
         yield LungFlag.OUTLINES_DISAGREE()
-    # A lone lung or very few counts leave too few borders to compare, and have flags of their own.
-    clear = all(len(scan.pixels) == len(Side) and not too_few_counts(scan) for scan in (perfusion, ventilation))
-    if quotient and clear and agreement(perfusion, ventilation) < OTHER_CHEST:
-        yield LungFlag.CHESTS_DIFFER()
     yield from breath_flags(pose) if quotient else ()
     if quotient and None in (perfusion.image.source.pixel_mm, ventilation.image.source.pixel_mm):
         yield LungFlag.SAME_ZOOM_ASSUMED()

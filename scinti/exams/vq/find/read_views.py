@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from scinti.core.study import FACING, Floats, Side, View
 from scinti.exams.imaging.networks import applied
 from scinti.exams.vq.anatomy import COUNTERPARTS
-from scinti.exams.vq.estimate import MAPS, Estimate
+from scinti.exams.vq.estimate import FAULT_LIKELY, MAPS, Estimate
 
 from .view_stack import ViewStack
 
@@ -85,7 +85,7 @@ def _readings(shown: Shown, comparable: bool) -> Readings:
     studies = {name: study for name, study in studies.items() if study.keys() & FACING}
     found = dict(zip(studies, _read(list(studies.values())), strict=True))
     # The network knows chests with the heart on the left. It reads any other in a mirror, so that no side changes.
-    if next(iter(found.values())).estimate.mirrored > 0.5:
+    if next(iter(found.values())).estimate.mirrored > FAULT_LIKELY:
         in_mirror = _read([{_mirrored(view): _flipped(own, view) for view, own in s.items()} for s in studies.values()])
         found = {name: _mirrored_back(read, found[name].estimate) for name, read in zip(found, in_mirror, strict=True)}
     return Readings(**{name: found.get(name) for name in layers}, mislabelled=False)

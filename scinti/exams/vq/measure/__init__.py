@@ -42,12 +42,13 @@ def measure_lungs(study: Study, found: Found) -> Measured:
     paired = [view for (_, view), _ in pairs_of(found.images) if readings.both and view in maps]
     defects = defects_of(estimate, ventilated=bool(readings.both)) if readings.perfusion else {}
     views = view_defects(maps, defects, *([view for view in FACING if view in own] for own in (maps, paired)))
+    quotients = OnDemand({view: cache(partial(_quotient, found, view)) for view in paired})
     spect = found.spect if found.spect and found.spect.decides else None
     measured = share_values(lungs) | whole_lung(lungs, found.comparable) | {"shunt_pct": shunt_pct(study, found)}
     if readings.perfusion:
         measured |= segment_values(estimate, defects) | wedge_values(readings.perfusion.estimate)
         measured |= lobe_shares("", estimate.flow, estimate.lobe_flow_sd, measured)
-        measured |= area_values(found, views, paired) | shortfalls(lungs)
+        measured |= area_values(found, views, quotients) | shortfalls(lungs)
     if "right_ventilation_share_pct" in measured and (inhaled := readings.both or readings.ventilation):
         measured |= lobe_shares("ventilation_", inhaled.estimate.air, inhaled.estimate.lobe_air_sd, measured)
     measured |= counted_shares(spect, measured) if spect else {}
@@ -59,7 +60,7 @@ def measure_lungs(study: Study, found: Found) -> Measured:
         defects=defects,
         views=views,
         volume=volume_defects(spect, defects) if spect else None,
-        quotients=OnDemand({view: cache(partial(_quotient, found, view)) for view in paired}),
+        quotients=quotients,
         findings=(*sentences.findings(defects, values), *surgery.findings(settings, values)),
     )
 

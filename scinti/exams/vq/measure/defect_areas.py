@@ -15,10 +15,12 @@ from scinti.exams.vq.find import Found
 from scinti.exams.vq.find.read_views import ViewMaps
 from scinti.exams.vq.tracers import LungTracer
 
+from .quotient import Quotient
 from .segments import Defects, Kind
 
 DEFECT = 0.25  # A place belongs to a defect where this share of its counts is lost. A segment is a third of the depth.
 FAINT_DEFECT = 0.6  # A reported defect that is too thin for that is outlined at this share of its own depth.
+THICK = 0.6  # A defect's depth is read where it has this share of its highest ventilation. Its rim has too few counts.
 NORMAL_SPREAD = 0.1  # In healthy lung, perfusion stays within this share of ventilation.
 # Eng's scores 1 to 4 begin above these shares of a zone. Less than 2 % is noise.
 GRADE_LIMITS = (0.02, 0.25, 0.5, 0.75)
@@ -73,15 +75,20 @@ def _losses(maps: ViewMaps) -> dict[Kind, Floats]:
     }
 
 
-def area_values(found: Found, views: Mapping[View, ViewDefects], paired: list[View]) -> dict[str, Value]:
+def area_values(
+    found: Found, views: Mapping[View, ViewDefects], quotients: Mapping[View, Quotient]
+) -> dict[str, Value]:
     """Each lung as the anterior or the posterior view shows it, whichever shows more."""
     perfused = [view for view in FACING if (LungTracer.PERFUSION, view) in found.lungs.scans]
     values: dict[str, Value] = {}
     for side in Side:
         lungs = {view: _Lung.of(found, view, views[view], side) for view in perfused}
         own = _perfusion_defects(list(lungs.values()))
-        if with_both := [lung for view, lung in lungs.items() if view in paired]:
-            own |= _comparisons(with_both)
+        if with_both := {view: lung for view, lung in lungs.items() if view in quotients}:
+            own |= _comparisons(list(with_both.values()))
+            worst = max(with_both, key=lambda view: with_both[view].covered(Kind.MISMATCHED)[0])
+            severity = _severity(with_both[worst], quotients[worst])
+            own |= {f"mismatch_{name}_pct": 100 * float(value) for name, value in severity.items()}
         values |= {f"{side}_{name}": value for name, value in own.items()}
     if "right_mismatch_peak_pct" in values:
         values |= {f"{side}_opposite_mismatch_peak_pct": values[f"{side.other}_mismatch_peak_pct"] for side in Side}
@@ -95,7 +102,6 @@ class _Lung:
     defects: ViewDefects
     cells: Mask
     zones: list[Mask]
-    ventilation: Floats
     absent: bool  # Neither tracer shows it.
 
     @classmethod
@@ -107,9 +113,8 @@ class _Lung:
             rows = found.view_stack.planes[role].rows_from(found.lungs.scans[role].plane, found.lungs.zone_rows[side])
             limits = rows[1:-1].clip(*np.add(span(cells, 0), (0.5, -0.5)))
         zone_of = np.searchsorted(limits, np.arange(len(cells)))[:, None]
-        ventilation = found.view_stack.images[found.view_stack.views.index(view), 2]
         zones = [cells & (zone_of == zone) for zone in range(len(ZONES))]
-        return cls(defects=defects, cells=cells, zones=zones, ventilation=ventilation, absent=absent)
+        return cls(defects=defects, cells=cells, zones=zones, absent=absent)
 
     def covered(self, *kinds: Kind) -> Floats:
         """The share of the lung, and then of each zone, that defects of these kinds cover."""
@@ -118,15 +123,17 @@ class _Lung:
         region = np.any([self.defects.region(kind) for kind in kinds], axis=0)
         return np.array([(region & part).sum() / max(part.sum(), 1) for part in (self.cells, *self.zones)])
 
-    def lost(self, name: str, kind: Kind) -> Floats:
-        """One of the maps within the lung's reported defects of a kind, and zero elsewhere."""
-        lost: Floats = self.defects.maps[name] * (self.defects.region(kind) & self.cells & (not self.absent))
-        return lost
+    def region(self, kind: Kind) -> Mask:
+        """The lung's reported defects of a kind."""
+        return self.defects.region(kind) & self.cells & (not self.absent)
 
 
 def _perfusion_defects(lungs: list[_Lung]) -> dict[str, float]:
     covered = np.max([lung.covered(Kind.PERFUSION) for lung in lungs], axis=0)
-    depth = max(1.0 if lung.absent else lung.lost("perfusion_defect", Kind.PERFUSION).max() for lung in lungs)
+    depth = max(
+        lung.defects.maps["perfusion_defect"][lung.region(Kind.PERFUSION)].max(initial=float(lung.absent))
+        for lung in lungs
+    )
     values = {"perfusion_defect_pct": 100 * float(covered[0]), "perfusion_defect_depth_pct": 100 * float(depth)}
     return values | _scores("perfusion", covered)
 
@@ -138,21 +145,22 @@ def _comparisons(lungs: list[_Lung]) -> dict[str, float]:
         values |= {f"{kind}_pct": float(whole)} | {
             f"{z}_{kind}_pct": float(v) for z, v in zip(ZONES, zones, strict=True)
         }
-    worst = max(lungs, key=lambda lung: lung.covered(Kind.MISMATCHED)[0])
-    return values | {f"mismatch_{name}_pct": 100 * float(value) for name, value in _severity(worst).items()}
+    return values
 
 
-def _severity(lung: _Lung) -> dict[str, float]:
-    lost, ventilation = lung.lost("mismatch", Kind.MISMATCHED), lung.ventilation * lung.cells
-    if not lost.any():
+def _severity(lung: _Lung, quotient: Quotient) -> dict[str, float]:
+    """The estimate says where the mismatch is, and the counts there say how deep it is."""
+    region, ventilation = lung.region(Kind.MISMATCHED), quotient.ventilation.clip(1e-6) * lung.cells
+    if not region.any():
         return dict.fromkeys(("size", "depth", "peak", "loss"), 0.0)
-    regions, _ = ndimage.label(lost > 0)
-    largest = regions == np.bincount(regions[lost > 0]).argmax()
+    lost = region * (1 - quotient.perfusion / quotient.ventilation.clip(1e-6)).clip(0, 1)
+    regions, _ = ndimage.label(region)
+    largest = regions == np.bincount(regions[region]).argmax()
     return {
         "size": largest.sum() / lung.cells.sum(),
-        "depth": lost[largest].max(),
+        "depth": lost[largest & (ventilation >= THICK * ventilation[largest].max())].max(),
         "peak": min(np.max(np.sqrt(ventilation) * (1 - np.sqrt(1 - lost))), 1),
-        "loss": np.sum(np.maximum(lost - NORMAL_SPREAD, 0) * ventilation) / (ventilation.sum() + 1e-9),
+        "loss": np.sum(np.maximum(lost - NORMAL_SPREAD, 0) * ventilation) / ventilation.sum(),
     }
 
 

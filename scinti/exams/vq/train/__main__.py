@@ -41,7 +41,7 @@ MAKER = Maker(
     accuracy=_accuracy,
     batch=32,
     cases=30_000,
-    steps=36_000,
+    steps=15_000,
 )
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ LEAST_VALLEY = 0.03
 # A defect can cut a valley through a single lung. So the narrower the activity is for its height (the first values),
 # the deeper a valley inside it must be (the second values).
 ASPECTS, LEAST_INNER_VALLEYS = (0.6, 0.8, 1.1), (0.3, 0.13, LEAST_VALLEY)
+# An image shows both lungs if it is above this level, on that scale, over this share of the widest image's columns.
+BRIGHT_ROOT, BOTH_LUNGS = 0.65, 0.7
 SLOPES = np.linspace(-0.3, 0.3, 13)  # The slopes that are tried. A patient may lie up to 17° askew.
 VALLEY_FLOOR = 0.02  # Cells within this share of the lung level of a row's lowest cell all count as the valley's floor.
 # The midline is penalised for straying this far from the straight line as much as for crossing a lung.
@@ -28,15 +30,16 @@ def straight_midline(chest: Chest) -> Floats:
     first, last = span(chest.bright[top : bottom + 1], 1)
     # The root lets a faint lung make a valley too. Averaged first, a lone lung would fill the valleys.
     roots = [np.sqrt(np.minimum(plane.values / chest.levels[role], 1)) for role, plane in chest.planes.items()]
-    # Each tracer counts once, as one that misses a lung shows no valley in either view.
-    tracers = [tracer for tracer, _ in chest.planes]
-    weights = np.array([1 / tracers.count(tracer) / len(set(tracers)) for tracer in tracers], np.float32)
+    # An image that misses a lung cannot show the valley, so it has no say.
+    reach = np.array([np.count_nonzero((root[top : bottom + 1] > BRIGHT_ROOT).mean(axis=0) > 0.25) for root in roots])
+    weights = (reach >= BOTH_LUNGS * reach.max()).astype(np.float32)
+    weights /= weights.sum()
     depth = np.tensordot(weights, water(smooth(np.array(roots), 1.0)[:, top : bottom + 1]), 1)
     rows = np.arange(len(chest.bright)) - (top + bottom) / 2
     offsets = np.rint(np.outer(SLOPES, rows[top : bottom + 1])).astype(int)
-    reach = np.abs(offsets).max()
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(depth, ((0, 0), (reach, reach))), depth.shape[1], axis=1)
-    valleys = windows[np.arange(len(depth)), offsets + reach].mean(axis=1) * (1 - np.abs(SLOPES)[:, None] / 2)
+    pad = np.abs(offsets).max()
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(depth, ((0, 0), (pad, pad))), depth.shape[1], axis=1)
+    valleys = windows[np.arange(len(depth)), offsets + pad].mean(axis=1) * (1 - np.abs(SLOPES)[:, None] / 2)
     width = last - first + 1
     inner = valleys[:, first + width // 6 : last - width // 6]
     inner[inner < np.interp(width / len(depth), ASPECTS, LEAST_INNER_VALLEYS)] = 0
