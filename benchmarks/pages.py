@@ -62,7 +62,7 @@ def requests(name: str, folder: Path) -> None:
 
     ask("study", other)  # The first request loads the libraries.
     for size, study in (("smallest", first), ("largest", largest)):
-        steps = {
+        steps: dict[str, Callable[[], Any]] = {
             "measuring": partial(scinti.extract, held.plans[study].paths),
             "opening": partial(ask, "study", study),
             "a correction": partial(stroke, study),

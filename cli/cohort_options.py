@@ -2,7 +2,7 @@
 
 import click
 
-from scinti.exams.catalogue import NAMES
+from scinti.exams.model_catalogue import NAMES
 
 from .options import FILE, NEW_FOLDER, together
 

@@ -10,7 +10,7 @@ from scinti.core.settings import Setting
 from scinti.core.study import Tracer
 from scinti.core.text import either, option
 from scinti.exams import EXAMS, ORGANS
-from scinti.exams.catalogue import BUNDLED
+from scinti.exams.model_catalogue import BUNDLED
 from scinti.outputs.kinds import OUTPUTS
 
 from .options import FILE, NEW_FILE, NEW_FOLDER, together

@@ -12,8 +12,8 @@ from .core.flags import Flag
 from .core.result import Result
 from .core.study import Acquisition, Study, Tomogram
 from .exams import Settings
-from .exams.catalogue import load_model
 from .exams.follow_up import Comparison
+from .exams.model_catalogue import load_model
 from .formats.assemble import assemble
 from .formats.writer import Writer
 from .models import Model, Prediction

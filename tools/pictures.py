@@ -25,7 +25,7 @@ def report(browser: Browser, study: Path, scratch: str, picture: Path) -> None:
 def agreement(browser: Browser, scratch: Path, picture: Path) -> None:
     write_cohort("dmsa", scratch, 50, seed=5, jobs=None)
     subprocess.run([SCINTI, "extract", scratch, "-o", scratch / "features.csv"], check=False)
-    pair = ["--reference", scratch / "labels.csv", "--pair", "left_function_pct=true_left_function_pct"]
+    pair = ["--reference", str(scratch / "labels.csv"), "--pair", "left_function_pct=true_left_function_pct"]
     subprocess.run([SCINTI, "agree", scratch / "features.csv", *pair, "--report", scratch / "report"], check=True)
     printed(browser, scratch / "report" / "agreement.html", picture)
 

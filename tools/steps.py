@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 import scinti
 from scinti.drawing.panel import Panel, Viewing, bare, plate_of
@@ -18,7 +17,7 @@ def step(panel: Panel, caption: str, *keys: str) -> Panel:
     return replace(panel, caption=caption, note="", overlays=[each for each in panel.overlays if each.key in keys])
 
 
-def analysed(path: Path) -> tuple[scinti.Study, object, Viewing]:
+def analysed(path: Path) -> tuple[scinti.Study, Any, Viewing]:
     (study,) = scinti.load(path)
     exam = exam_of(study)
     return study, (analysis := exam.analyse(study, {})), exam.display.viewing(analysis)
@@ -38,11 +37,12 @@ def lung(samples: Path) -> list[Panel]:
 
 def spect(samples: Path) -> list[Panel]:
     study, analysis, viewing = analysed(samples / "vq-spect")
+    assert viewing.slices
     ventilation, perfusion, quotient = (p for p in telling_panels(analysis, viewing.slices) if "sagittal" in p.caption)
     derived = next(panel for panel in viewing.panels if panel.name == "perfusion-posterior")
     projections = next(each for each in study.tomograms if each.tracer == "perfusion")
     return [
-        bare("", "One projection", projections.counts[np.argmin(projections.angles_deg)].astype(float)),
+        bare("", "One projection", projections.counts[0].astype(float)),
         step(ventilation, "1–2. Ventilation, sagittal"),
         step(perfusion, "3–4. Perfusion, and the mismatch", ""),
         step(quotient, "5. The quotient checks it", ""),

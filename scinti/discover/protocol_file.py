@@ -1,6 +1,7 @@
 """A protocol as a TOML file: reading one, and a commented one to start from."""
 
 import math
+import re
 import textwrap
 import tomllib
 from collections.abc import Collection, Iterator
@@ -39,7 +40,7 @@ def read_protocol(path: Path) -> Protocol:
 
 def _protocol(entries: dict[str, Any], text: str) -> Protocol:
     institution, normal = entries.pop("institution", ""), entries.pop("normal", {})
-    if not isinstance(institution, str) or len(institution) > LONGEST_NAME or not institution.isprintable():
+    if not isinstance(institution, str) or len(institution) > LONGEST_NAME or re.search(r"[\0-\x1f\x7f]", institution):
         raise InputError(f"institution must be one line of text in quotes, of up to {LONGEST_NAME} characters")
     if not isinstance(normal, dict):
         raise InputError("normal must be a section, [normal], with lines such as function_pct = [42, 58]")

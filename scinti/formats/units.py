@@ -39,11 +39,13 @@ def meant(heading: str, names: Collection[str]) -> str:
 
 
 def is_row_of_units(cells: Sequence[str]) -> bool:
-    filled = [cell.lower().replace(" ", "_") for cell in cells if cell not in ("", "-", "–")]
+    """Most of its cells are units, and the rest hold no digit. A lone "y", "l" or "m" may be a patient's value."""
+    filled = {k: cell.lower().replace(" ", "_") for k, cell in enumerate(cells) if cell not in ("", "-", "–")}
+    named = {k: unit for k, cell in filled.items() if (unit := unit_of(cell))}
     return (
-        len(filled) > 1
-        and all(map(unit_of, filled))
-        and any(unit_of(cell) not in ("other", "years", "l", "m") for cell in filled)
+        2 * len(named) > max(len(filled), 2)
+        and not any(re.search(r"\d", cell) for k, cell in filled.items() if k not in named)
+        and any(unit not in ("other", "years", "l", "m") for unit in named.values())
     )
 
 

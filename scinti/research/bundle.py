@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 
 from scinti.core.result import Result
 from scinti.exams import EXAMS
-from scinti.exams.catalogue import BUNDLED, RECIPES
+from scinti.exams.model_catalogue import BUNDLED, RECIPES
 from scinti.models.training import train_cohort
 from scinti.phantoms.site import ANYWHERE
 from scinti.run.examine import examine

@@ -12,7 +12,7 @@ from scinti.core.errors import InputError
 from scinti.core.result import Result
 from scinti.core.study import Floats, Side
 from scinti.core.text import listed
-from scinti.exams import catalogue
+from scinti.exams import model_catalogue
 from scinti.formats.cells import NO_VALUE, column_name
 from scinti.formats.labels import Outcomes, binary, plain_outcomes, reader_columns, usable_readers
 from scinti.formats.tables import numbers
@@ -27,7 +27,7 @@ from .joining import PATIENT, headings, joined, of_simulated_studies, patients_o
 if TYPE_CHECKING:
     import pandas as pd
 
-_LABELS = "|".join(name for each in catalogue.RECIPES.values() for name in (each.target, *each.grading_columns))
+_LABELS = "|".join(name for each in model_catalogue.RECIPES.values() for name in (each.target, *each.grading_columns))
 _ABOUT = re.compile(rf"(right_|left_)?({_LABELS}|reader_.*|true_.*)|simulated")
 
 
@@ -64,7 +64,7 @@ def read_cohort(
     if label in inputs:
         raise InputError(f"{label} is the label, so it cannot also be an input")
     if isinstance(recipe_or_name, str):
-        recipe = catalogue.recipe(recipe_or_name, label=label, inputs=inputs, hidden=hidden)
+        recipe = model_catalogue.recipe(recipe_or_name, label=label, inputs=inputs, hidden=hidden)
     else:
         recipe = recipe_or_name
         inputs = [name for name in recipe.inputs if name in rows and recipe.name == CUSTOM]

@@ -11,7 +11,7 @@ from scinti.core.errors import CallError, InputError
 from scinti.core.result import Result
 from scinti.core.study import Floats
 from scinti.core.text import listed, option
-from scinti.exams.catalogue import recipe_of
+from scinti.exams.model_catalogue import recipe_of
 from scinti.formats.cells import column_name
 from scinti.formats.labels import is_rating
 from scinti.models import external

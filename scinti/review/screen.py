@@ -11,7 +11,7 @@ from scinti.core.study import Side, Tracer, View
 from scinti.drawing.plate import Plate, legend
 from scinti.drawing.timeline import Chart, Timeline
 from scinti.exams import EXAMS
-from scinti.exams.catalogue import RECIPES
+from scinti.exams.model_catalogue import RECIPES
 from scinti.outputs.report import Sheet
 from scinti.work import readings
 

@@ -8,7 +8,7 @@ from scinti.core.protocol import Protocol
 from scinti.core.text import listed, option
 from scinti.discover.protocol_file import read_protocol
 from scinti.exams import Settings
-from scinti.exams.catalogue import BUNDLED
+from scinti.exams.model_catalogue import BUNDLED
 from scinti.formats.writer import write_durably
 from scinti.work.folder import MODEL_FILE, Choices, Work
 

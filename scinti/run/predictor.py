@@ -16,8 +16,8 @@ from scinti.core.study import Side
 from scinti.core.text import listed, named_lists
 from scinti.discover.corrections import IMAGE
 from scinti.exams import EXAMS
-from scinti.exams.catalogue import BUNDLED, RECIPES, load_model, rules_of
 from scinti.exams.exam import Exam
+from scinti.exams.model_catalogue import BUNDLED, RECIPES, load_model, rules_of
 from scinti.formats import labels, tables
 from scinti.models import Model, Prediction
 from scinti.models.flags import ModelFlag

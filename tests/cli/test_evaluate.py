@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from scinti.exams import catalogue as recipes
+from scinti.exams import model_catalogue as recipes
 from scinti.models import folds
 from scinti.stats.accuracy import SPECIFICITY
 from scinti_cli.evaluate import evaluate

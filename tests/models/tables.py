@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from scinti.exams.catalogue import recipe
+from scinti.exams.model_catalogue import recipe
 from scinti.exams.vq.features import PIOPED_GRADES
 
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 import scinti
 from scinti.core.features import DEFINITIONS_VERSION
 from scinti.core.result import Result
-from scinti.exams.catalogue import BUNDLED, load_model, recipe
+from scinti.exams.model_catalogue import BUNDLED, load_model, recipe
 from scinti.exams.vq.features import PERFUSION_INPUTS, SCOTT_INPUTS
 from scinti.research import bundle
 from tests.models.applying import predict
@@ -35,7 +35,8 @@ def test_a_bundled_model_is_up_to_date_and_as_the_manual_says(name):
 
 @pytest.mark.parametrize("name", BUNDLED)
 def test_a_study_gets_the_model_that_its_inputs_allow(name):
-    prediction = predict(healthy(name))
+    alone = name in ("wedges", "perfusion")  # Perfusion alone gets a likelihood only from a model that is named.
+    prediction = predict(healthy(name), load_model(name) if alone else None)
     assert (prediction.model, prediction.status, prediction.category) == (name, "ok", None)
     assert prediction.likelihood_pct < prediction.prevalence_pct
 

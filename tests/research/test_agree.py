@@ -125,3 +125,10 @@ def test_a_department_finds_its_workstations_bias(run, rows, tmp_path):
     assert f'href="{found["worst"][0]["study"]}.html"' in page
     assert page.index("points lower") < page.index("<table")
     assert not any(patient in page for patient in truth.patient_id)
+
+
+def test_the_icc_and_its_interval_are_those_of_pingouin():
+    rng = np.random.default_rng(1)
+    truth = rng.normal(50, 4, 25)
+    found = agreement(truth + rng.normal(0, 2, 25), truth + 1.5 + rng.normal(0, 2, 25))
+    assert (found.icc, *found.icc_ci95) == pytest.approx((0.7120, 0.3923, 0.8692), abs=1e-4)  # Its ICC(A,1).

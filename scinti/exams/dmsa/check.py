@@ -13,13 +13,13 @@ from scinti.core.errors import AnalysisError
 from scinti.core.flags import Flag
 from scinti.core.input_flags import InputFlag
 from scinti.core.study import Floats, Mask, Side, Study, View
+from scinti.exams.dmsa.measure.relative_function import NO_CONTRAST, Function
 from scinti.exams.kidney.background import SPILL_MM
 from scinti.exams.kidney.placement import BED, SURE_KIDNEY, SURE_SIDE, crosses, far_apart, fused, length_mm, spills
 
 from .find import Found
 from .flags import DmsaFlag
 from .measure import Measured
-from .measure.function import NO_CONTRAST, Function
 
 LONGEST_MM = 200.0  # No kidney is longer, however dilated.
 # The clearest kidney has at least the first ratio to its background. Below the second, an outline may be of no kidney.

@@ -17,8 +17,8 @@ FEATURES: tuple[Feature, ...] = (
             "function_pct",
             "%",
             "Relative function",
-            "This kidney's share of both kidneys' uptake before tracer leaves either: the mean of the shares "
-            "by counts from 1 to 2 or 3 min and by Rutland-Patlak. Corrected for depth only on request.",
+            "This kidney's share of both kidneys' uptake before tracer leaves either. By default it is the share "
+            "of the counts from 1 to 2 or 3 min. Corrected for depth only on request.",
         ),
         Feature(
             "function_sd_pct",

@@ -261,8 +261,12 @@ _VERDICT = (
         "Each segment with a large mismatch counts 1, and each with a moderate one counts 0.5.",
         decimals=1,
     ),
-    _answer("eanm_criterion", "EANM criterion", "1 with at least one mismatched segment, and otherwise 0."),
-    _answer("pioped_criterion", "Modified PIOPED II criterion", "1 with at least two, and otherwise 0."),
+    _answer(
+        "eanm_criterion", "EANM criterion", "1 with a mismatch of one segment or of two subsegments, and otherwise 0."
+    ),
+    _answer(
+        "pioped_criterion", "Modified PIOPED II criterion", "1 with at least two mismatched segments, and otherwise 0."
+    ),
 )
 _SCORE = "Eng's score for the share of the zone where {} is abnormal: 0 none, 1 to 25 %, 2 to 50 %, 3 to 75 %, 4 more."
 _ENG_PER_LUNG = (

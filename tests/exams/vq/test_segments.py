@@ -11,6 +11,9 @@ import scinti
 from scinti.core.study import Nuclide, Side, View
 from scinti.exams.vq.analysis import analyse
 from scinti.exams.vq.anatomy import Lobe, Segment, segment_equivalents
+from scinti.exams.vq.estimate import Estimate
+from scinti.exams.vq.find import find_lungs
+from scinti.exams.vq.measure.segments import defects_of, segment_values
 from scinti.exams.vq.simulate.chest import random_case
 from scinti.exams.vq.simulate.spec import Defect, Pose, Wedge, images_of
 from tests.exams.vq.chests import PERFUSION, VENTILATION, changed, codes, doubts, only, simulate
@@ -134,3 +137,21 @@ def test_a_wedge_cut_into_the_real_scan_is_found(real_pair, side):
     study = changed(real_pair, lambda counts: rng.binomial(counts.astype(int), kept), PERFUSION)
     assert analyse(study).values[f"{side}_mismatched_subsegments"] >= 2
     assert likelihood_pct(study) > 80
+
+
+@pytest.mark.parametrize(
+    ("said", "code"),
+    [({"chance": 0.5}, "equivocal"), ({"mismatch": np.zeros(18), "lung_chance": np.zeros(2)}, "unexplained")],
+)
+def test_an_estimate_that_is_unsure_or_misses_a_lobe_is_reviewed(embolic, monkeypatch, said, code):
+    honest = Estimate.of
+    monkeypatch.setattr(Estimate, "of", lambda *outputs: replace(honest(*outputs), **said))
+    assert code in doubts(analyse(embolic.study))
+
+
+def test_two_subsegments_of_one_segment_meet_the_eanm_criterion(embolic):
+    estimate = find_lungs(embolic.study, {}).readings.main.estimate
+    for size, met in ((1 / 3, 0), (2 / 3, 1)):
+        one = replace(estimate, mismatch=size * np.eye(len(Segment))[0])
+        values = segment_values(one, defects_of(one, ventilated=True))
+        assert (values["mismatched_segments"], values["eanm_criterion"], values["pioped_criterion"]) == (0.5, met, 0)

@@ -10,7 +10,7 @@ from scinti.exams.dmsa.find import Found
 from scinti.exams.dmsa.settings import DmsaSettings
 
 from .defects import Cortex, cortices
-from .function import Function, measure_function
+from .relative_function import Function, measure_function
 from .size import expected_length_mm, shape_values
 
 

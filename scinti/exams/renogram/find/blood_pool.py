@@ -15,7 +15,7 @@ MIXED_S = (100.0, 240.0)
 # The smoothing, and below it the region's greatest radius, as shares of the trunk's width so that they suit children.
 BLUR_SHARE = 0.035
 RADIUS_SHARE = 0.13
-# The heart and the aorta lie within this share of the trunk's width from the midline, and are preferred to the spleen.
+# The sigma, in trunk widths, of a weight around the midline. It prefers the heart and the aorta to the spleen.
 CENTRAL_SHARE = 0.2
 HEART_EDGE = 0.55  # The region ends where the fall in counts is this share of its peak.
 HEART_RING_MM = (25.0, 50.0)  # The soft tissue around the heart is read between these distances from its region.

@@ -35,7 +35,7 @@ def sample_curves(found: Found, study: Study) -> Curves:
         kidneys[side] = _kidney_curves(found, own, backgrounds[side])
         for anterior in scene.views[1:]:
             front = anterior.curve(replace(backgrounds[side], patterns=None).net_weights(backgrounds[side].counted))
-            # Only the uptake is seen from the front, so later series are left at zero.
+            # The anterior curve is used only for the uptake, so later series are filled with zeros.
             kidneys[side] = replace(kidneys[side], anterior=np.pad(front, (0, scene.later_frames)))
     curves = Curves(
         start_s=series.clock.start_s - series.clock.start_s[0],

@@ -24,7 +24,7 @@ MAX_OFFSET = 0.6
 RECORDED_SHARE = 0.5  # A minute counts as an image if frames cover this share of it.
 
 FIT_STEP_S = 10.0
-FIT_FROM_S = 25.0  # Before this the heart curve is not yet the kidney's input.
+FIT_FROM_S = 25.0  # After time zero. Earlier, the heart curve is not yet the kidney's input.
 MEAN_TRANSITS_S = np.geomspace(40, 1500, 120)
 # Each transit time is a fixed share of the mean plus a Weibull variate of this shape, in which 1 is a mixed pool.
 DELAYS_AND_SHAPES = ((0.85, 2), (0.6, 2), (0.35, 2), (0.6, 1), (0.4, 1), (0.2, 1), (0, 1))

@@ -27,7 +27,8 @@ HEART_ON_LEFT, HEART_ON_LONE_IMAGE = 0.025, 0.08
 NARROWING, SHADOW = 0.15, 0.03
 # The rows at the heart and those above it, as shares of the lungs' height from the top.
 HEART_LEVEL, ABOVE_HEART = (0.58, 0.79), (0.16, 0.37)
-# The heart's shadow is usually wider than this from the front, and narrower from behind, in half chest widths.
+# At the heart, the gap between the lungs widens by more than this many half chest widths from the front, and by less
+# from behind.
 FRONTAL_SHADOW = 0.22
 # Unequal lungs suggest that disease narrowed one, so this share of their inequality is added to what is required.
 DOUBT = 0.2

@@ -13,7 +13,8 @@ from scinti.exams.vq.estimate import Estimate
 # The mismatched segments that each criterion asks for. The EANM's is one segment or two subsegments (Bajc and others,
 # Eur J Nucl Med Mol Imaging 2019; 46:2429), and modified PIOPED II's is two (Sostman and others, Radiology 2008;
 # 246:941).
-CRITERIA = {"eanm_criterion": 1.0, "pioped_criterion": 2.0}
+EANM_SEGMENTS, PIOPED_SEGMENTS = 1.0, 2.0
+TWO_SUBSEGMENTS = 0.6  # Two of one segment's three subsegments are at least this share of it. They meet the EANM's too.
 # Perfusion is called normal only above this chance. A missed defect costs more than a doubt about a healthy lung.
 SURELY_NORMAL = 0.6
 
@@ -82,7 +83,8 @@ def segment_values(estimate: Estimate, defects: Defects) -> dict[str, Value]:
         **_each(Lobe, "mismatch_pct", 100 * lobe_obstruction(estimate)),
         "vascular_obstruction_pct": 100 * float(estimate.unobstructed_flow @ estimate.obstruction),
         "mismatched_segments": count,
-        **{name: float(count >= least) for name, least in CRITERIA.items()},
+        "eanm_criterion": float(count >= EANM_SEGMENTS or estimate.mismatch.max() >= TWO_SUBSEGMENTS),
+        "pioped_criterion": float(count >= PIOPED_SEGMENTS),
         "right_mismatched_subsegments": float(right),
         "left_mismatched_subsegments": float(left),
         "mismatched_subsegments": float(right + left),
