@@ -37,6 +37,8 @@ def test_the_bundled_network_is_of_this_definition_and_has_its_card(trained):
     inputs = maker.inputs(examples[1:])
     answers = applied(maker.path, **{name: value.numpy() for name, value in inputs.items()})
     assert [answers[name].shape for name in maker.outputs] == [each.shape for each in network(**inputs)]
+    blank = {name: value.numpy() * (value.ndim < 4) for name, value in inputs.items()}  # As for a view that is absent.
+    assert all(np.isfinite(answer).all() for answer in applied(maker.path, **blank).values())
     card = " ".join(maker.path.with_suffix(".md").read_text(encoding="utf-8").split())
     assert f"{maker.module} --cases {maker.cases} --steps {maker.steps}" in card
     assert f"{sum(each.numel() for each in network.parameters()):,} parameters" in card

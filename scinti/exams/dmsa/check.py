@@ -25,9 +25,9 @@ LONGEST_MM = 200.0  # No kidney is longer, however dilated.
 # The clearest kidney has at least the first ratio to its background. Below the second, an outline may be of no kidney.
 LEAST_RATIO, FAINT_RATIO = 1.5, 1.2
 DOUBTFUL_SD_PCT = 2.2  # A larger error of relative function could well reach 5 points.
-VIEWS_APART_PCT = (
-    20.0  # Kidneys that lie side by side do not differ this much in their shares from behind and in front.
-)
+# The shares of kidneys that lie side by side do not differ by so many points from behind and from the front. A smaller
+# difference may be the liver's doing, so the second share of it counts as error.
+VIEWS_APART_PCT, VIEWS_ERROR = 20.0, 0.05
 FRONT_EXCESS = 1.15  # Native kidneys do not give this many times as many counts a second from the front.
 # Kidney-sized foci are found as the difference of blurs with these sigmas, in kidney lengths.
 FOCUS_BLURS = (0.1, 0.25)
@@ -102,10 +102,11 @@ def _function_flags(found: Found, function: Function) -> Iterator[Flag]:
     faint = min(own.ratio for own in function.back.values()) < FAINT_RATIO
     if function.two_views:
         from_behind, from_front = (function.share_pct(Side.RIGHT, view) for view in (function.back, function.front))
-        disagree = abs(from_behind - from_front) > VIEWS_APART_PCT and not far_apart(found.grid, found.kidneys)
+        apart_pct = 0.0 if far_apart(found.grid, found.kidneys) else abs(from_behind - from_front)
+        disagree = apart_pct > VIEWS_APART_PCT
     else:
-        disagree = bool(function.front)
-    if faint or disagree or function.sd_pct > DOUBTFUL_SD_PCT:
+        apart_pct, disagree = 0.0, bool(function.front)
+    if faint or disagree or np.hypot(function.sd_pct, VIEWS_ERROR * apart_pct) > DOUBTFUL_SD_PCT:
         yield DmsaFlag.UNCERTAIN_FUNCTION()
 
 

@@ -50,6 +50,9 @@ MAPS = (
 USUAL_ERROR = 0.03  # The errors of shares are given as multiples of this, so that an untrained network starts near it.
 
 
+# The errors follow Laplace's distribution, whose SD is √2 times their mean size. On chests from real CT they are a
+# tenth larger than on the simulator's.
+SD_PER_ERROR = 1.1 * 2**0.5
 # A defect between two segments gives each an even chance. Raising their odds to this power, with the expected number of
 # emboli unchanged, puts it in the likelier one, as a reader would.
 DECISIVENESS = 3
@@ -89,9 +92,8 @@ class Estimate:
             perfusion_loss=expit(said["perfusion_loss"]),
             ventilation_loss=expit(said["ventilation_loss"]),
             **{name: softmax(said[name]) for name in ("flow", "unobstructed_flow", "air")},
-            # The errors follow Laplace's distribution, whose SD is √2 times their mean size.
-            lobe_flow_sd=np.sqrt(2) * USUAL_ERROR * np.exp(whole["flow_error"]),
-            lobe_air_sd=np.sqrt(2) * USUAL_ERROR * np.exp(whole["air_error"]),
+            lobe_flow_sd=SD_PER_ERROR * USUAL_ERROR * np.exp(whole["flow_error"]),
+            lobe_air_sd=SD_PER_ERROR * USUAL_ERROR * np.exp(whole["air_error"]),
             lung_chance=expit(whole["lung_chance"]),
             **{name: expit(whole[name]).item() for name, length in CHEST_HEADS.items() if length == 1},
         )

@@ -80,7 +80,7 @@ def _refusal(dataset: Dataset) -> str | None:
         "SCREEN" in kind
         or called_so
         or text(dataset, "BurnedInAnnotation") == "YES"
-        or (captured and "Rows" in dataset and "EMISSION" not in kind)
+        or (captured and "Rows" in dataset and not re.search("ORIGINAL|EMISSION", kind))
     ):
         return f"a screenshot, not counts; {planar}"
     return None

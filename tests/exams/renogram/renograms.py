@@ -53,7 +53,7 @@ def dice(one, other):
     return 2 * np.sum(one & other) / (one.sum() + other.sum())
 
 
-def assert_true(analysis, case):
+def assert_true(analysis, case, min20_error=0.05):
     """The analysis finds what the simulator put in, and nothing to review."""
     values, truth, drawn = analysis.values, case.truth, analysis.rois["kidneys"].labels
     assert doubts(analysis) == set()
@@ -65,5 +65,5 @@ def assert_true(analysis, case):
             continue
         assert dice(drawn == side, case.outlines["kidneys"] == side) >= 0.75
         assert abs(values[f"{side}_tmax_min"] - tmax_min) <= max(0.5, 0.2 * tmax_min)
-        assert abs(values[f"{side}_min20_max"] - truth[f"true_{side}_min20_max"]) <= 0.05
+        assert abs(values[f"{side}_min20_max"] - truth[f"true_{side}_min20_max"]) <= min20_error
         assert abs(values[f"{side}_pat_min"] - truth[f"true_{side}_pat_min"]) <= 1

@@ -53,10 +53,9 @@ def test_a_blocked_upper_pole_is_a_finding():
     ("changes", "code"),
     [
         ({"left": KidneySpec(lower_mm=130, lateral_mm=30, clearance_ml_min=100)}, "unusual_position"),
-        ({"left": KidneySpec(residue=0.03), "injection_s": 30.0}, "residue_subtracted"),
         ({"liver_clearance_ml_min": 60, "bile_min": 10}, "gall_bladder_left_out"),
     ],
-    ids=["pelvic", "earlier dose", "gall bladder"],
+    ids=["pelvic", "gall bladder"],
 )
 def test_what_could_move_the_split_is_allowed_for_and_named(changes, code):
     case = simulated(**changes)
@@ -65,8 +64,16 @@ def test_what_could_move_the_split_is_allowed_for_and_named(changes, code):
     assert code in codes(found)
 
 
+def test_an_earlier_dose_is_subtracted():
+    """The simulator's truth holds the earlier dose too, so the same patient without one gives the answer."""
+    clean, dosed = (simulated(left=KidneySpec(residue=share), injection_s=30.0) for share in (0.0, 0.03))
+    found = analyse(dosed.study)
+    assert found.values["left_function_pct"] == pytest.approx(clean.truth["true_left_function_pct"], abs=3)
+    assert "residue_subtracted" in codes(found)
+
+
 def test_an_earlier_dose_that_cannot_be_measured_is_reviewed():
-    assert "earlier_dose" in doubts(analyse(simulated(left=KidneySpec(residue=0.03), injection_s=0.0).study))
+    assert "residual_activity" in doubts(analyse(simulated(left=KidneySpec(residue=0.03), injection_s=0.0).study))
 
 
 @pytest.mark.parametrize("gall_bladder_share", [0.1, 0.8])

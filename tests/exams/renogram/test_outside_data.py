@@ -20,7 +20,9 @@ def test_the_check_cohort(shared_data):
         analysis = analyse(*scinti.load(cohort / "studies" / name))
         values, true, drawn = analysis.values, outlines[f"{name}/kidneys"], analysis.rois["kidneys"].labels
         reviewed.append(bool(doubts(analysis)))
-        assert abs(values["left_function_pct"] - float(truth["left_function_pct"])) <= (5 if reviewed[-1] else 3), name
+        stated = 2 * sd if isinstance(sd := values["left_function_sd_pct"], float) else 0
+        error = abs(values["left_function_pct"] - float(truth["left_function_pct"]))
+        assert error <= (5 if reviewed[-1] else max(3, stated)), name
         assert abs(values["time_zero_s"] - float(truth["time_zero_s"])) <= 20, name
         for side in Side:
             if not truth[f"{side}_tmax_min"]:

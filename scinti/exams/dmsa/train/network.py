@@ -34,7 +34,8 @@ class DmsaNetwork(nn.Module):
 
 def _level(images: Tensor) -> Tensor:
     """The mean of each image, weighted by its counts."""
-    return (images**2).sum((2, 3), keepdim=True) / (images.sum((2, 3), keepdim=True) + 1e-12) + 1e-12
+    total = images.sum((2, 3), keepdim=True).clamp(min=1e-12)  # The exporter would drop so small a term from a sum.
+    return ((images**2).sum((2, 3), keepdim=True) / total).clamp(min=1e-12)
 
 
 def loss_of(network: DmsaNetwork, batch: Batch) -> Tensor:

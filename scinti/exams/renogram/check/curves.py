@@ -19,7 +19,7 @@ LOW_RATIO = 2.0  # Relative function reproduces poorly in a kidney with no more 
 # A difference between the two methods is noted above the first number of points, and doubted above the second.
 TOLERATED_PCT, DISAGREEMENT_PCT = 5.0, 10.0
 NOTED_BILE = 0.05  # Bile over a kidney is noted above this share of the kidney's counts at 1–2 min.
-DOUBTFUL_SD_PCT = 5 / 2.58  # With a larger SD, the 99 % interval reaches past the 5 points that count as a change.
+DOUBTFUL_SD_PCT = 5 / 2  # With a larger SD, the 95 % interval reaches past the 5 points that count as a change.
 
 
 def curve_flags(measured: Measured, settings: RenalSettings, tracer: RenalTracer) -> Iterator[Flag]:

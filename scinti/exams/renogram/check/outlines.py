@@ -5,48 +5,27 @@ counts after the first minute, while the level in the blood falls.
 """
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 import numpy as np
 
 from scinti.core.errors import AnalysisError
 from scinti.core.flags import Flag
-from scinti.core.study import Floats, Mask, Side
+from scinti.core.study import Mask, Side
 from scinti.exams.kidney.background import RING_MM
 from scinti.exams.kidney.placement import BED, SURE_KIDNEY, SURE_SIDE, fused, length_mm
 from scinti.exams.renogram.find import NO_UPTAKE, Found
 from scinti.exams.renogram.find.body import Body
-from scinti.exams.renogram.find.clock import Window
-from scinti.exams.renogram.find.series import Series
+from scinti.exams.renogram.find.gain import FILLED_S, LATE_S, Gain, gain_in
 from scinti.exams.renogram.flags import RenalFlag
 
-# The blood pool once the liver has filled, the uptake before urine flows, and a later time that ends before bile does.
-POOL_S, FILLED_S, LATE_S = (20.0, 55.0), (65.0, 145.0), (300.0, 600.0)
-GAIN_BLUR_SHARES = (0.04, 0.026)  # Gain is smoothed with these sigmas down and across, as shares of the trunk's width.
-SURROUND_SHARE = 0.09  # A kidney stands out from a blur with this sigma.
 # Noise alone gains the first number of its SDs somewhere in a trunk. A gain counts from the second.
 NOISE, SIGNIFICANT = 4.0, 5.5
 STRAY_SHARE = 0.15  # A gain outside the outlines is doubted above this share of the clearest kidney's.
 HIDDEN_SHARE = 0.15  # A kidney that gains this share of the other's has about 8 % of the function, and must be seen.
+SEEN_BY_NETWORK = 2.0  # The network reads ten minutes, so it sees a kidney whose first gain is so many SDs.
 POSSIBLE_KIDNEY = 0.25  # The network's chance at which something outside the outlines may be a kidney.
 LONGEST_WIDTHS, BROADEST_WIDTHS = 0.64, 0.38  # No kidney is longer or broader than these shares of the trunk's width.
 PELVIS_LENGTHS = 1.7  # A pelvic kidney shows if the field reaches this many kidney lengths below the other's centre.
-
-
-class Gain(NamedTuple):
-    rate: Floats  # What each place gains on its surroundings, in counts per second and pixel.
-    sds: Floats  # The same over its counting noise.
-
-
-def gain_in(series: Series, body: Body, window: Window) -> Gain:
-    grid, blur_mm = series.grid, (GAIN_BLUR_SHARES[0] * body.width_mm, GAIN_BLUR_SHARES[1] * body.width_mm)
-    rise = grid.blur(series.image(window) - series.image(POOL_S), blur_mm)
-    # Clipped, or the rim of an organ that loses counts would look like a gain.
-    around = grid.blur(rise.clip(*np.percentile(rise[body.trunk][::3], [50, 90])), SURROUND_SHARE * body.width_mm)
-    rate = np.minimum(rise - around, rise) * body.trunk
-    return Gain(
-        rate, rate / (np.sqrt(grid.blur_variance(series.variance(window) + series.variance(POOL_S), blur_mm)) + 1e-12)
-    )
 
 
 def outline_flags(found: Found) -> Iterator[Flag]:
@@ -97,7 +76,7 @@ def _absence_flags(found: Found, kidneys: Mapping[Side, Mask], gain: Gain, outsi
     doubts = {
         "something faint may be one": found.reading.outlines.chances.sum(axis=0)[outside].max(initial=0)
         > POSSIBLE_KIDNEY,
-        "the counts are too few": gain.sds[kidney].max() * HIDDEN_SHARE < SIGNIFICANT / 2,
+        "the counts are too few": gain.sds[kidney].max() * HIDDEN_SHARE < SEEN_BY_NETWORK,
         "the pelvis is out of view": not found.regions.bladder.any()
         and not body.mask[below.ravel() > PELVIS_LENGTHS].any(),
     }

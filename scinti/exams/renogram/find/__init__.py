@@ -8,6 +8,8 @@ import numpy as np
 from scinti.core.errors import AnalysisError
 from scinti.core.study import Acquisition, Labels, Mask, Side, Study, View
 from scinti.exams.kidney.background import RING_MM, SPILL_MM
+from scinti.exams.kidney.outlines import Outlines
+from scinti.exams.kidney.placement import SURE_KIDNEY
 from scinti.exams.renogram.settings import UPTAKE_S, BackgroundRegion, RenalSettings
 
 from . import label_maps
@@ -15,6 +17,7 @@ from .bile import MOSTLY_BILE, Bile, late_windows
 from .bladder import find_bladder, outshone
 from .clock import Window as Window
 from .first_look import first_look
+from .gain import FILLED_S, gain_in
 from .inner_regions import UPPER_MOIETY, Filling, Regions, regions_around
 from .read_images import Reading, read_images
 from .retaining_pole import retaining_pole
@@ -54,7 +57,7 @@ def find_regions(study: Study, rois: Mapping[str, Labels]) -> Found:
     late_s = late_windows(scene.whole.clock)
     reading = read_images(scene.whole, scene.body, late_s)
     given = {side: mask for side in Side if (mask := rois["kidneys"] == side).any()} if "kidneys" in rois else {}
-    if not (kidneys := given or reading.outlines.kidneys):
+    if not (kidneys := given or _believed(reading.outlines, scene)):
         raise AnalysisError(NO_UPTAKE)
 
     where = BackgroundRegion(RenalSettings.of(study.settings).background_region or BackgroundRegion.PERIRENAL)
@@ -77,6 +80,16 @@ def find_regions(study: Study, rois: Mapping[str, Labels]) -> Found:
         automatic=not given,
         residue=look.residue,
     )
+
+
+def _believed(outlines: Outlines, scene: Scene) -> dict[Side, Mask]:
+    """What the network is unsure of, and what gains no counts either, is no working kidney."""
+    return {
+        side: kidney
+        for side, kidney in outlines.kidneys.items()
+        if outlines.confidence(side) >= SURE_KIDNEY
+        or gain_in(scene.views[0], scene.body, FILLED_S).rate[kidney].max() > 0
+    }
 
 
 def _around(

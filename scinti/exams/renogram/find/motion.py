@@ -20,6 +20,7 @@ CELLS = 44  # The images are matched on a grid with this many cells across the t
 REACH_CELLS = 7  # The longest shift that is looked for.
 # After a break, frames are summed for longer and may lie farther off, since the patient has lain down anew.
 LATER_STEP_S, LATER_REACH_CELLS = 180.0, 12
+LEAST_MATCH = 0.25  # The edges of a later image of the same patient correlate about twice as well as this, or better.
 # Only what lies within this many trunk widths of the midline is matched: the flanks, but not the arms.
 MARGIN_WIDTHS = 0.6
 RIM_SHARE = 0.01  # A cell is not used if more than this share of it lies on the edge of the detector.
@@ -50,13 +51,16 @@ def find_shifts_mm(series: Series, body: Body) -> Floats:
 
 
 def later_shifts_mm(series: Series, later: Series, body: Body) -> tuple[Floats, bool]:
-    """The shifts of the frames after a break, from the last minutes before it; and whether they are within reach."""
+    """The shifts of the frames after a break, from the last minutes before it; and whether a place was found."""
     cell_mm, clock = body.width_mm / CELLS, later.clock
     _, starts, group = np.unique((clock.start_s - clock.start_s[0]) // LATER_STEP_S, True, True)
     before = series.counts[series.clock.middle_s >= series.clock.middle_s[-1] - LATER_STEP_S]
     edges, seen = _edges(series, body, [before, series.counts, *np.split(later.counts, starts[1:])], cell_mm)
-    cells = _best_shifts(edges[2:], edges[0] + edges[1], seen, LATER_REACH_CELLS)
-    return cell_mm * cells[group], bool(np.abs(cells).max() < LATER_REACH_CELLS - 1)
+    moving, fixed = edges[2:], edges[0] + edges[1]
+    cells = _best_shifts(moving, fixed, seen, LATER_REACH_CELLS)
+    best = correlation(moving, fixed, (LATER_REACH_CELLS, LATER_REACH_CELLS)).max(axis=(1, 2))
+    alike = best > LEAST_MATCH * np.sqrt((moving**2).sum(axis=(1, 2, 3)) * (fixed**2).sum())
+    return cell_mm * cells[group], bool(alike.all() and np.abs(cells).max() < LATER_REACH_CELLS - 1)
 
 
 def undo(series: Series, shifts_mm: Floats) -> Series:

@@ -31,8 +31,8 @@ MAKER = Maker(
     outputs=OUTPUTS,
     accuracy=_accuracy,
     batch=16,
-    cases=9_000,
-    steps=20_000,
+    cases=6000,
+    steps=9000,
 )
 
 if __name__ == "__main__":

@@ -41,8 +41,8 @@ class RenogramNetwork(nn.Module):
 
 def _level(early: Tensor) -> Tensor:
     """The blood pool's mean counts within the trunk."""
-    root = (early[:, 1:2] + 1e-12).sqrt()
-    return ((root**2).sum((2, 3), keepdim=True) / root.sum((2, 3), keepdim=True)) ** 2 + 1e-12
+    root = early[:, 1:2].clamp(min=1e-12).sqrt()  # The exporter would drop so small a term from a sum.
+    return ((root**2).sum((2, 3), keepdim=True) / root.sum((2, 3), keepdim=True)) ** 2
 
 
 def loss_of(network: RenogramNetwork, batch: Batch) -> Tensor:

@@ -40,7 +40,7 @@ def check_lungs(study: Study, found: Found, measured: Measured) -> tuple[Flag, .
     flags += organ_flags(found, measured.values["shunt_pct"])
     for perfusion, ventilation in found.pairs[:1]:
         quotient = measured.quotients.get(perfusion.image.source.view)
-        flags += chest_flags(found.pairs) if quotient else ()
+        flags += chest_flags(found) if quotient else ()
         flags += pair_flags(perfusion, ventilation, quotient, found.view_stack.registration.pose)
     flags += [*verdict_flags(found.readings.main.estimate, measured.defects), *estimate_flags(found, measured)]
     return tuple(dict.fromkeys(flags))

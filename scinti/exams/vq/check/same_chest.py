@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from scinti.core.errors import AnalysisError, ScintiError
-from scinti.core.study import FACING, Acquisition, Study, View
+from scinti.core.study import FACING, Acquisition, Floats, Mask, Study, View
 from scinti.exams.imaging.masks import extent
 from scinti.exams.vq.find.align_views import find_chest
 from scinti.exams.vq.find.fit_ventilation import borders
@@ -24,6 +24,7 @@ NEARBY_CELLS = 3.0  # Borders are compared within a Gaussian of this sigma.
 BEST_PART = 0.4
 # Above the first agreement the chest is the same, and below the second it is another. Between them it is unclear.
 SAME_CHEST, OTHER_CHEST = 0.98, 0.972
+SAME_BODY = 0.992  # One chest reaches this agreement once the fit also allows for how the patient has moved.
 
 
 def same_chest(first: Study, second: Study) -> bool:
@@ -44,15 +45,19 @@ def same_chest(first: Study, second: Study) -> bool:
 
 
 def agreement(one: Outlined, other: Outlined) -> float:
+    return border_agreement(one.relative, other.relative, (one.cells > 0) | (other.cells > 0))
+
+
+def border_agreement(one: Floats, other: Floats, lung: Mask, cell: float = 1.0) -> float:
     """From -1 to 1: how well the borders of two registered images coincide, along the best part of the outline.
 
     A Laplacian changes its sign across a border, so the product of two is negative where borders lie side by side.
+    `cell` is the size of their cells, over that of the chest grid's.
     """
-    lung = (one.cells > 0) | (other.cells > 0)
     if not lung.any():
         return 0.0
-    both = borders(one.relative) * borders(other.relative) * ndimage.binary_dilation(lung, iterations=4)
-    net, gross = ndimage.gaussian_filter([both, np.abs(both)], NEARBY_CELLS, axes=(1, 2))
+    both = borders(one) * borders(other) * ndimage.binary_dilation(lung, iterations=round(4 / cell))
+    net, gross = ndimage.gaussian_filter([both, np.abs(both)], NEARBY_CELLS / cell, axes=(1, 2))
     return float(np.quantile((net / (gross + 1e-12))[lung & ~ndimage.binary_erosion(lung)], 1 - BEST_PART))
 
 

@@ -1,19 +1,20 @@
 """Whether ventilation and perfusion can be compared."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from scinti.core.flags import Flag
-from scinti.core.study import Nuclide, Side
+from scinti.core.study import Nuclide, Side, View
 from scinti.exams.imaging.masks import span
-from scinti.exams.vq.find.body_pose import Pose
+from scinti.exams.vq.find import Found
+from scinti.exams.vq.find.body_pose import CELL, Pose
 from scinti.exams.vq.find.outlines.outlined_lungs import Outlined, differ_in_scale
 from scinti.exams.vq.flags import LungFlag
 from scinti.exams.vq.measure.quotient import Quotient
 
 from .image_quality import too_few_counts
-from .same_chest import OTHER_CHEST, agreement
+from .same_chest import OTHER_CHEST, SAME_BODY, agreement, border_agreement
 
 AEROSOL_RATE_RATIO = 3.0  # Perfusion needs this many times the count rate of an aerosol that is still in the lungs.
 DOUBTFUL_LEFTOVER = 0.5  # If more than this share of an image is subtracted, what remains is mostly noise.
@@ -24,12 +25,20 @@ OVERHANG = 0.02  # More than this share of perfusion's counts below the ventilat
 BREATH_NOTED, BREATH_DOUBTFUL = 0.04, 0.13
 
 
-def chest_flags(pairs: Iterable[tuple[Outlined, Outlined]]) -> Iterator[Flag]:
-    """Emboli can change the borders in one view. Another patient's chest differs in every view."""
+def chest_flags(found: Found) -> Iterator[Flag]:
+    """Emboli can change the borders in one view. Another patient's chest differs in every view, however it is moved."""
     # A lone lung or very few counts leave too few borders to compare, and have flags of their own.
-    clear = [pair for pair in pairs if all(len(s.pixels) == len(Side) and not too_few_counts(s) for s in pair)]
-    if clear and all(agreement(*pair) < OTHER_CHEST for pair in clear):
+    clear = [pair for pair in found.pairs if all(len(s.pixels) == len(Side) and not too_few_counts(s) for s in pair)]
+    if clear and all(
+        agreement(*pair) < OTHER_CHEST and _as_one_body(found, pair[0].image.source.view) < SAME_BODY for pair in clear
+    ):
         yield LungFlag.CHESTS_DIFFER()
+
+
+def _as_one_body(found: Found, view: View) -> float:
+    perfusion, _, ventilation = found.view_stack.images[found.view_stack.views.index(view)]
+    lungs = np.any([found.readings.main.maps[view].lung(side) > 0.5 for side in Side], axis=0)
+    return border_agreement(perfusion, ventilation, lungs, CELL)
 
 
 def pair_flags(perfusion: Outlined, ventilation: Outlined, quotient: Quotient | None, pose: Pose) -> Iterator[Flag]:

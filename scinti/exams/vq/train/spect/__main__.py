@@ -60,7 +60,7 @@ MAKER = Maker(
     accuracy=_accuracy,
     batch=16,
     cases=6000,
-    steps=5000,
+    steps=8000,
 )
 
 if __name__ == "__main__":
