@@ -3,7 +3,7 @@
 import numpy as np
 
 from scinti.core.result import Roi
-from scinti.core.study import FACING, View, from_behind
+from scinti.core.study import FACING, Side, View, from_behind
 from scinti.drawing import style
 from scinti.drawing.panel import Overlay, Panel, Place, Viewing, outline, plate_of, sided_outlines, sides_of
 from scinti.drawing.plate import Plate, Stroke
@@ -39,6 +39,9 @@ def viewing(analysis: DmsaAnalysis) -> Viewing:
     return Viewing(panels=list(panels.values()), pages=pages, places=places, key=KEY)
 
 
+LONE_MARGIN = 1.2  # Beside a lone kidney, a reader must see where the other would lie.
+
+
 def _views(analysis: DmsaAnalysis) -> list[View]:
     return sorted(analysis.images, key=lambda view: (view not in FACING, view.angle_deg % 90 == 0, view.from_front))
 
@@ -60,7 +63,7 @@ def _panel(analysis: DmsaAnalysis, view: View) -> Panel:
         caption=f"{view.label[0].upper()}{view.label[1:]}, DMSA",
         image=roi.image,
         top=style.top_of(roi.image, kidneys),
-        box=style.box_around(kidneys, roi.pixel_mm, MARGIN),
+        box=style.box_around(kidneys, roi.pixel_mm, MARGIN if len(analysis.cortices) == len(Side) else LONE_MARGIN),
         pixel_mm=roi.pixel_mm,
         sides=sides_of(view),
         overlays=overlays,

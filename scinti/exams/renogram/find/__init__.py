@@ -24,6 +24,7 @@ from .retaining_pole import retaining_pole
 from .scene import Scene, set_scene
 from .series import Series
 
+LIVER_CORE = 0.5  # The thick part of the liver or spleen is above this share of its highest level.
 NO_UPTAKE = (
     "nothing takes up tracer as a kidney does; if this continues a renogram, give that too, "
     "or else outline the kidneys with --rois"
@@ -104,11 +105,12 @@ def _around(
     body, grid, series, each = scene.body, scene.body.grid, scene.views[0], list(kidneys.values())
     bladder = rois["bladder"] > 0 if "bladder" in rois else find_bladder(series, body, each)
     nothing, bile = np.zeros(grid.shape, bool), reading.bile.max(axis=0, initial=0) > MOSTLY_BILE
+    liver = reading.backgrounds[1] > LIVER_CORE * reading.backgrounds[1].max()  # It retains MAG3 too.
     near_bladder, found = grid.grown(bladder, RING_MM[1]), {}
     for side, kidney in kidneys.items():
         corrected, stale = label_maps.fitting(rois, side, kidney, grid)
         others = grid.grown(kidneys.get(side.other, nothing), RING_MM[0])
-        if pole := retaining_pole(series, body, kidney, others | bile | near_bladder):
+        if pole := retaining_pole(series, body, kidney, others | bile | near_bladder | (liver & ~kidney)):
             kidney = kidney if "kidneys" in rois else grid.hull(kidney | pole.mask) & ~others
             rows = grid.grown(pole.mask, SPILL_MM).any(axis=1, keepdims=True)
             corrected.setdefault(UPPER_MOIETY, kidney & (rows if pole.name == "upper" else ~rows))

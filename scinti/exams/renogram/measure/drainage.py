@@ -77,5 +77,7 @@ def findings(values: Mapping[str, Value]) -> Iterator[str]:
         within = f" (± {2 * sd:.0f})" if isinstance(sd, float) else ""
         yield f"Relative function is {share:.0f} % right and {100 - share:.0f} % left{within}."
     grades = {side: grade for side in Side if isinstance(grade := values[f"{side}_drainage_grade"], float)}
-    if grades:
+    if len(grades) == len(Side) and len(set(grades.values())) == 1:
+        yield f"Drainage is {GRADES[int(grades[Side.RIGHT])]} on both sides."
+    elif grades:
         yield f"Drainage is {' and '.join(f'{GRADES[int(grade)]} on the {side}' for side, grade in grades.items())}."

@@ -6,6 +6,7 @@ from scinti.drawing.plate import Plate
 from scinti.exams.vq.analysis import LungAnalysis
 from scinti.exams.vq.anatomy import Segment
 from scinti.exams.vq.find.view_stack import SHAPE
+from scinti.exams.vq.measure.sentences import MOST_NAMED
 
 from .segment_chart import segment_chart
 from .slices import PLANES, cursor_in, slices_of, telling_panels
@@ -55,7 +56,8 @@ def viewing(analysis: LungAnalysis) -> Viewing:
             Place(
                 key=segment,
                 words=segment.words.capitalize() + size,
-                is_finding=bool(kind),
+                is_finding=kind is not None
+                and (kind is drawn_kinds(analysis)[0] or len(analysis.defects[kind]) <= MOST_NAMED),
                 page=SPECT if analysis.volume else _title(best),
                 cursor=cursor_in(slices, segment) if slices else (),
             )
