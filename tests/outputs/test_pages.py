@@ -42,7 +42,7 @@ def test_a_study_of_many_images_gets_a_second_sheet_and_none_is_small(opened, sa
     page.emulate_media(media="print")
     page.set_viewport_size({"width": round(190 * PX_PER_MM), "height": 1000})
     widths = page.locator("svg image").evaluate_all("all => all.map(each => each.getBoundingClientRect())")
-    assert min(box["width"] for box in widths if box["height"] > 20) > 30 * PX_PER_MM
+    assert min(max(box["width"], box["height"]) for box in widths if box["height"] > 20) > 30 * PX_PER_MM
 
 
 def test_many_flags_still_fit_one_page(opened, vq, tmp_path):

@@ -47,11 +47,14 @@ def test_a_resolving_embolus_is_a_change_and_a_repeat_scan_is_none():
 def test_a_failing_kidney_is_a_change_and_years_apart_there_is_no_captopril_verdict(tmp_path):
     specs = {"20240101": replace(USUAL, left=replace(USUAL.left, clearance_ml_min=45)), "20200101": USUAL}
     specs["20220101"] = replace(USUAL, offset_mm=(9, -7))
+    true_pct = []
     for k, (day, spec) in enumerate(specs.items()):
-        file(kidneys.simulate(spec, np.random.default_rng(k)).study, tmp_path / "abc"[k], day)
+        case = kidneys.simulate(spec, np.random.default_rng(k))
+        file(case.study, tmp_path / "abc"[k], day)
+        true_pct.append(case.truth["true_left_function_pct"])
     whole = scinti.compare(tmp_path)
     assert (whole.studies, whole.days) == (("b", "c", "a"), (0, 731, 1461))
-    assert changed(whole)["left_function_pct"] == pytest.approx(100 * (45 / 195 - 90 / 240), abs=3)
+    assert changed(whole)["left_function_pct"] == pytest.approx(true_pct[0] - true_pct[1], abs=2)
     repeat = scinti.compare(tmp_path / "b", tmp_path / "c")
     assert (changed(repeat), repeat.probability) == ({}, None)
 

@@ -1,12 +1,14 @@
 """What the page and the review screen show of a DMSA scan."""
 
 import numpy as np
+from scipy import ndimage
 
 from scinti.core.result import Roi
-from scinti.core.study import FACING, Side, View, from_behind
+from scinti.core.study import FACING, Floats, Mask, Side, View, from_behind
 from scinti.drawing import style
 from scinti.drawing.panel import Overlay, Panel, Place, Viewing, outline, plate_of, sided_outlines, sides_of
 from scinti.drawing.plate import Plate, Stroke
+from scinti.exams.imaging.masks import span
 
 from .analysis import DmsaAnalysis
 
@@ -46,11 +48,19 @@ def _views(analysis: DmsaAnalysis) -> list[View]:
     return sorted(analysis.images, key=lambda view: (view not in FACING, view.angle_deg % 90 == 0, view.from_front))
 
 
+def _level_with(image: Floats, kidneys: Mask) -> Mask:
+    """The bright places of an oblique view, as far down as the kidneys reach. The bladder would widen its frame."""
+    bright = ndimage.gaussian_filter(image, 1.0) > KIDNEY_LEVEL * np.percentile(image, 99.8)
+    top, bottom = np.multiply(span(kidneys, 0), len(image) / len(kidneys))
+    above = bright & (np.arange(len(image)) < bottom + (bottom - top) / 4)[:, None]
+    return above if above.any() else bright
+
+
 def _panel(analysis: DmsaAnalysis, view: View) -> Panel:
     source, posterior = analysis.images[view], view is View.POSTERIOR
     counted = analysis.rois["kidneys"] if posterior else analysis.anterior if view is View.ANTERIOR else None
     roi = counted or Roi(np.zeros(source.counts.shape[1:], np.uint8), source.counts.sum(axis=0), source.pixel_mm)
-    kidneys = roi.labels > 0 if counted else roi.image > KIDNEY_LEVEL * np.percentile(roi.image, 99.8)
+    kidneys = roi.labels > 0 if counted else _level_with(roi.image, analysis.rois["kidneys"].labels > 0)
     overlays = sided_outlines("kidneys" if posterior else "outlines", roi.labels)
     overlays += sided_outlines("background", analysis.rings, ":", 0.7) if posterior else []
     for side, own in analysis.cortices.items() if counted else ():
