@@ -6,7 +6,10 @@ from scipy import ndimage
 
 import scinti
 from scinti.core.result import Missing
+from scinti.core.study import Side
 from scinti.exams.renogram.analysis import analyse
+from scinti.exams.renogram.find import find_regions
+from scinti.exams.renogram.find.bile import without_urine
 from scinti.exams.renogram.simulate.spec import KidneySpec
 from scinti.outputs.nm_images import write_study
 from tests.exams.renogram.renograms import codes, doubts, simulated, usual
@@ -136,3 +139,10 @@ def test_a_late_image_that_fits_nowhere_is_reviewed():
     *series, late = dilated(100).study.acquisitions
     elsewhere = replace(late, counts=np.random.default_rng(0).poisson(5, late.counts.shape))
     assert "late_image_unregistered" in doubts(analyse(replace(dilated(100).study, acquisitions=(*series, elsewhere))))
+
+
+def test_a_full_pelvis_is_never_taken_for_bile():
+    series, kidney = find_regions(dilated(100).study, {}).scene.whole, dilated(100).outlines["kidneys"] == Side.LEFT
+    drained = dilated(100).outlines["kidneys"] == Side.RIGHT
+    (share,) = without_urine(np.full((1, *kidney.shape), 0.4), series, [(1000.0, 1150.0)], [kidney, drained])
+    assert (share[kidney].max(), share[drained].min()) == (0, 0.4)

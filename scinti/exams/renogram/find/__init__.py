@@ -13,7 +13,7 @@ from scinti.exams.kidney.placement import SURE_KIDNEY
 from scinti.exams.renogram.settings import UPTAKE_S, BackgroundRegion, RenalSettings
 
 from . import label_maps
-from .bile import MOSTLY_BILE, Bile, late_windows
+from .bile import MOSTLY_BILE, Bile, late_windows, without_urine
 from .bladder import find_bladder, outshone
 from .clock import Window as Window
 from .first_look import first_look
@@ -62,6 +62,7 @@ def find_regions(study: Study, rois: Mapping[str, Labels]) -> Found:
         raise AnalysisError(NO_UPTAKE)
 
     where = BackgroundRegion(RenalSettings.of(study.settings).background_region or BackgroundRegion.PERIRENAL)
+    reading = replace(reading, bile=without_urine(reading.bile, scene.whole, late_s, kidneys.values()))
     bile = Bile.of(scene.whole, late_s, reading.bile)
     filling = Filling.of(scene.views[0], UPTAKE_S, bile)
     regions = _around(scene, filling, kidneys, reading, rois, where)

@@ -1,13 +1,14 @@
 """Tracer in the gall bladder and the bowel. The liver excretes some MAG3, and late images show it over the kidneys."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from scinti.core.study import Floats
+from scinti.core.study import Floats, Mask
 from scinti.exams.renogram.features import BRIDGED_GAP_S, STUDY_S
+from scinti.exams.renogram.settings import UPTAKE_S
 
 from .clock import Clock, Window
 from .series import Series
@@ -17,6 +18,9 @@ ENOUGH_BILE_S = 720.0  # Bile is not looked for before this time.
 LATE_WINDOW_S = 150.0
 LEAST_BILE = 0.08  # A smaller share of a pixel's counts is within the network's doubt, and is not subtracted.
 MOSTLY_BILE = 0.5
+# A kidney retains its urine if, without what may be bile, it still holds this share of its counts at 1–2 min.
+RETAINING = 0.75
+PELVIS_MM = 12.0  # A dilated pelvis reaches this far beyond the kidney's outline.
 
 
 def late_windows(clock: Clock) -> list[Window]:
@@ -30,6 +34,21 @@ def late_windows(clock: Clock) -> list[Window]:
             if window[1] >= ENOUGH_BILE_S and not (windows and window[0] < windows[-1][1]):
                 windows.append(window)
     return windows
+
+
+def without_urine(shares: Floats, series: Series, windows: Sequence[Window], kidneys: Collection[Mask]) -> Floats:
+    """The network's shares of bile, with none over a kidney that retains its urine.
+
+    A full pelvis looks like a full gall bladder. Taking it for one would hide an obstruction, whereas true bile adds
+    little to so full a kidney.
+    """
+    kept, uptake = shares.copy(), series.image(UPTAKE_S)
+    for window, share in zip(windows, kept, strict=True):
+        rest = series.image(window) * (1 - share)
+        for kidney in kidneys:
+            if rest[kidney].sum() > RETAINING * uptake[kidney].sum():
+                share[series.grid.grown(kidney, PELVIS_MM)] = 0
+    return kept
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,19 +34,24 @@ def drainage_values(
     voided: Window | Missing = Missing("there is no image after voiding")
     if later := clock.start_s[clock.start_s >= end_s - 1].tolist():
         voided = (later[0], min(later[0] + MINUTE_S, clock.end_s))
-    has_voided, values = not isinstance(voided, Missing), {}
-    final, voided = (_unless_hidden(clock, own, when) for when in (final, voided))
-    for name, when in (("final", final), ("post_void", voided)):
+    values = {}
+    for name, window_s in (("final", final), ("post_void", voided)):
+        when = _unless_hidden(clock, own, window_s)
         values[f"{name}_nora"] = nora(clock, own.kidney, when)
         values[f"{name}_output_efficiency_pct"] = output_efficiency_pct(curves, clock, side, uptake, when)
     last = final if isinstance(voided, Missing) else voided
     values |= dict.fromkeys(("upper_moiety_pct", "upper_moiety_nora", "lower_moiety_nora"), _NOT_SPLIT)
     if own.upper_moiety is not None:
         values["upper_moiety_pct"] = 100 * clock.mean(own.upper_moiety, window) / clock.mean(own.kidney, window)
-        values["upper_moiety_nora"] = nora(clock, own.upper_moiety, last)
-        values["lower_moiety_nora"] = nora(clock, own.kidney - own.upper_moiety, last)
+        values["upper_moiety_nora"] = nora(clock, own.upper_moiety, _unless_hidden(clock, own, last))
+        values["lower_moiety_nora"] = nora(clock, own.kidney - own.upper_moiety, _unless_hidden(clock, own, last))
     moieties = [value for name in ("upper", "lower") if isinstance(value := values[f"{name}_moiety_nora"], float)]
-    grade = _grade(nora(clock, own.kidney, last), before_voiding, voided=has_voided and last is voided)
+    # Bile may leave NORA in doubt, and yet not the grade.
+    doubt = BILE_ERROR * own.bile if own.bile is not None and _unless_hidden(clock, own, last) is _UNDER_BILE else 0.0
+    least, most = (
+        _grade(nora(clock, own.kidney + sign * doubt, last), before_voiding, voided=last is voided) for sign in (-1, 1)
+    )
+    grade = least if least == most else _UNDER_BILE
     return values | {"drainage_grade": 1.0 if grade == 0 and max(moieties, default=0) > POOR_NORA else grade}
 
 
