@@ -1,5 +1,8 @@
 """Small operations on masks, and two filters that find hollows in an image."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
@@ -11,8 +14,25 @@ Indices = NDArray[np.intp]
 
 def smooth(values: Floats | Mask, sigma: float) -> Floats:
     """A Gaussian filter of each image, with its sigma in cells."""
-    smoothed: Floats = ndimage.gaussian_filter(values, sigma, output=np.float32, axes=(-2, -1), truncate=3.5)
-    return smoothed
+    return gaussian(values, sigma, (0, 0))
+
+
+def gaussian(values: Floats | Mask, sigma: float, orders: Sequence[int]) -> Floats:
+    """A Gaussian filter along the last axes, with this order of derivative along each.
+
+    On a small grid, a product with the filter's matrix is several times quicker than the filter itself.
+    """
+    filtered = values.astype(np.float32)
+    for axis, order in enumerate(orders, values.ndim - len(orders)):
+        matrix = _gaussian_matrix(values.shape[axis], sigma, order)
+        filtered = (filtered.swapaxes(axis, -1) @ matrix.T).swapaxes(axis, -1)
+    return filtered
+
+
+@lru_cache(maxsize=256)
+def _gaussian_matrix(size: int, sigma: float, order: int) -> Floats:
+    matrix: Floats = ndimage.gaussian_filter1d(np.eye(size, dtype=np.float32), sigma, axis=0, order=order, truncate=4.0)
+    return matrix
 
 
 def widen(mask: Mask, reach: int) -> Mask:

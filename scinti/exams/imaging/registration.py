@@ -4,11 +4,12 @@ scikit-image's `phase_cross_correlation` cannot limit the shift or prefer a smal
 on the other lung, and one kidney on the other.
 """
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft
 
 from scinti.core.study import Floats
 
@@ -69,16 +70,30 @@ def distances(reach: Reach) -> Floats:
 
 def fitted_moves(fixed: Floats, moving: Floats, moves: Moves, starts: Iterable[Floats]) -> Floats:
     """The size of each move that lays `moving` on `fixed`, by robust Gauss–Newton steps from the best of the starts."""
-    layers, target = [moving, *np.gradient(moving)], fixed[*moves.cells]
+    layers, target = np.array([moving, *np.gradient(moving)]), fixed[*moves.cells]
     return max((_refined(target, layers, moves, start) for start in starts), key=lambda found: found[0])[1]
 
 
-def _refined(target: Floats, layers: list[Floats], moves: Moves, sizes: Floats) -> tuple[float, Floats]:
+def _interpolated(layers: Floats, places: Floats) -> Floats:
+    """Each layer at these places, by linear interpolation. SciPy would work out the weights again for every layer."""
+    last = np.array(layers.shape[1:])[:, None] - 1
+    places = places.clip(0, last)
+    first = np.minimum(places.astype(np.intp), last - 1)
+    corners = np.ravel_multi_index(tuple(first), layers.shape[1:])
+    for axis in reversed(range(len(places))):
+        corners = np.array([corners, corners + math.prod(layers.shape[axis + 2 :])])
+    values: Floats = layers.reshape(len(layers), -1).take(corners, axis=1)
+    for share in (places - first).astype(layers.dtype):
+        values = values[:, 0] + share * (values[:, 1] - values[:, 0])
+    return values
+
+
+def _refined(target: Floats, layers: Floats, moves: Moves, sizes: Floats) -> tuple[float, Floats]:
     cells, motion, stiffness, limits = moves
     for _ in range(ROUNDS):
         places = cells + motion @ sizes.astype(motion.dtype)
-        value, *slopes = (ndimage.map_coordinates(each, places, order=1, mode="nearest") for each in layers)
-        terms = np.einsum("ac,acm->cm", slopes, motion)
+        sampled = _interpolated(layers, places)
+        value, terms = sampled[0], np.einsum("ac,acm->cm", sampled[1:], motion)
         weight = 1 / (1 + ((target - value) / TOLERANCE) ** 2)
         weighted, prior = terms.T * weight, stiffness * sizes
         step = np.linalg.solve(weighted @ terms + np.diag(stiffness), weighted @ (target - value) - prior)

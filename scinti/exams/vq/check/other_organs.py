@@ -31,8 +31,8 @@ def organ_flags(found: Found, shunt_pct: Value) -> Iterator[Flag]:
     # Free pertechnetate would pass for perfusion, and swallowed aerosol for ventilation.
     for scan in filter(None, map(found.lungs.clearest, LungTracer)):
         tracer = LungTracer(scan.image.source.tracer)
-        own = {role: each for role, each in found.lungs.scans.items() if role[0] is tracer}
-        left_in = np.mean([each.share_of(found.elsewhere(role)) for role, each in own.items()])
+        own = [role for role in found.lungs.scans if role[0] is tracer]
+        left_in = np.mean([found.intrusion(role) for role in own])
         if left_in > MOST_INTRUSION[tracer] or np.mean([found.parted.get(role, 0) for role in own]) > MOST_PARTED:
             finding = f"another organ overlaps the lungs on {tracer}, and may move the shares"
             yield LungFlag.MAY_INCLUDE_STOMACH(region=scan.image.name, finding=f"{finding}; check for the stomach")

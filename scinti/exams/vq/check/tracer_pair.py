@@ -30,7 +30,7 @@ def chest_flags(found: Found) -> Iterator[Flag]:
     # A lone lung or very few counts leave too few borders to compare, and have flags of their own.
     clear = [pair for pair in found.pairs if all(len(s.pixels) == len(Side) and not too_few_counts(s) for s in pair)]
     if clear and all(
-        agreement(*pair) < OTHER_CHEST and _as_one_body(found, pair[0].image.source.view) < SAME_BODY for pair in clear
+        _as_one_body(found, pair[0].image.source.view) < SAME_BODY and agreement(*pair) < OTHER_CHEST for pair in clear
     ):
         yield LungFlag.CHESTS_DIFFER()
 

@@ -43,9 +43,11 @@ class Found:
     def pairs(self) -> list[tuple[Outlined, Outlined]]:
         return _pairs(self.lungs)
 
-    def elsewhere(self, role: Role) -> Floats:
-        """The share of each pixel's counts that the network gives to other organs."""
-        return _elsewhere(role, self.view_stack, self.readings)
+    def intrusion(self, role: Role) -> float:
+        """The share of the counts in an image's outlines that the network gives to other organs."""
+        plane = self.view_stack.planes[role]
+        counts = plane.values * (plane.to_grid(self.lungs.scans[role].labels) > 0)
+        return float(np.sum(counts * _elsewhere(role, self.readings)) / (counts.sum() + 1e-12))
 
 
 def find_lungs(study: Study, rois: Mapping[str, Labels]) -> Found:
@@ -105,16 +107,18 @@ def _pairs(lungs: Lungs) -> list[tuple[Outlined, Outlined]]:
     return [(lungs.scans[perfusion], lungs.scans[ventilation]) for perfusion, ventilation in pairs_of(lungs.scans)]
 
 
-def _elsewhere(role: Role, stack: ViewStack, readings: Readings) -> Floats:
+def _elsewhere(role: Role, readings: Readings) -> Floats:
     alone = readings.perfusion if role[0] is LungTracer.PERFUSION else readings.ventilation
     reading = readings.both or alone
     assert reading
-    return stack.planes[role].to_image(reading.maps[role[1]][f"{role[0]}_elsewhere"])
+    return reading.maps[role[1]][f"{role[0]}_elsewhere"]
 
 
 def _intruder(scan: Outlined, stack: ViewStack, readings: Readings) -> Mask:
     """The pixels of an organ that reaches into the outline, such as the stomach. There are none on most images."""
-    organs = _elsewhere(scan.image.role, stack, readings) > 0.5
+    if (shares := _elsewhere(scan.image.role, readings)).max() <= 0.5:
+        return np.zeros(scan.labels.shape, bool)
+    organs = stack.planes[scan.image.role].to_image(shares) > 0.5
     return organs & (organs.any() and scan.share_of(organs) > LEAST_INTRUSION)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from scinti.core.study import Floats
-from scinti.exams.imaging.masks import span
+from scinti.exams.imaging.masks import gaussian, span
 from scinti.exams.imaging.registration import Moves, fitted_moves
 
 from .chest_grid import WAIST, Breath
@@ -42,8 +42,9 @@ def borders(relative: Floats, cell: float = 1.0) -> Floats:
     `cell` is the size of the image's cells over that of the chest grid's.
     """
     root = np.sqrt(relative.clip(0, HOT_CEILING) + NOISE_FLOOR, dtype=np.float32)
-    laplacian = ndimage.gaussian_laplace(root, BORDER_CELLS / cell) / cell**2
-    contrast = ndimage.gaussian_filter(laplacian**2, CONTRAST_CELLS / cell, truncate=3.5) + LEAST_CONTRAST_LEVELLED**2
+    twice = 2 * np.eye(root.ndim, dtype=int)
+    laplacian = sum(gaussian(root, BORDER_CELLS / cell, orders) for orders in twice.tolist()) / np.float32(cell**2)
+    contrast = gaussian(laplacian**2, CONTRAST_CELLS / cell, [0] * root.ndim) + LEAST_CONTRAST_LEVELLED**2
     levelled: Floats = laplacian / np.sqrt(contrast)
     return levelled
 
