@@ -8,6 +8,8 @@ import pytest
 from scinti.core.errors import AnalysisError
 from scinti.core.result import Missing
 from scinti.core.study import Side, Study, View
+from scinti.exams.kidney.outlines import outlines_of
+from scinti.exams.renogram import find
 from scinti.exams.renogram.analysis import analyse
 from scinti.exams.renogram.settings import RenalSettings
 from scinti.exams.renogram.simulate.spec import KidneySpec
@@ -73,6 +75,15 @@ def test_a_perfused_kidney_without_function_counts_as_none():
     assert (analysis.values["right_function_pct"], doubts(analysis) - {"absence_uncertain"}) == (0, set())
     assert isinstance(analysis.values["right_tmax_min"], Missing)
     assert not any(np.any(analysis.rois[name].labels == Side.RIGHT) for name in ("kidneys", "pelvis", "background"))
+
+
+@pytest.mark.parametrize(("right", "flag"), [(RIGHT, "outline_doubtful"), (None, "absence_uncertain")])
+def test_an_unsure_outline_is_kept_only_if_it_gains_counts(monkeypatch, right, flag):
+    reading = find.find_regions(simulated().study, {}).reading
+    chances = reading.outlines.chances * np.array([0.6, 1])[:, None, None]
+    monkeypatch.setattr(find, "read_images", lambda *_: replace(reading, outlines=outlines_of(chances)))
+    analysis = analyse(simulated(right=right).study)
+    assert (flag in doubts(analysis), analysis.values["right_function_pct"] > 0) == (True, right is not None)
 
 
 def test_an_absence_is_not_asserted_from_few_counts():

@@ -243,4 +243,6 @@ def test_organs_far_apart_may_be_kidneys(healthy):
     def parted(counts):
         return np.hstack([counts[:, :64], np.zeros((128, 11)), counts[:, 64:]])
 
-    assert "may_be_kidneys" in doubts(analyse(changed(healthy.study, parted, pixel_mm=2.2)))
+    study = changed(healthy.study, parted, pixel_mm=2.2)
+    assert "may_be_kidneys" in doubts(analyse(only(study, PERFUSION)))
+    assert "may_be_kidneys" not in doubts(analyse(study))

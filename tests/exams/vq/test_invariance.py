@@ -109,5 +109,11 @@ def test_different_matrices_cannot_be_compared_without_a_pixel_size(embolic, fou
     assert all("--pixel-mm" in reason(analysis, name) for name in ("right_area_ratio", "right_mismatched_pct"))
 
 
+def test_a_smaller_outline_is_no_other_zoom_if_the_pixels_and_the_borders_agree(healthy, monkeypatch):
+    monkeypatch.setattr("scinti.exams.vq.check.tracer_pair.differ_in_scale", lambda *_: True)
+    assert doubts(analyse(healthy.study)) == set()
+    assert doubts(analyse(changed(healthy.study, pixel_mm=None))) == {"outlines_disagree"}
+
+
 def test_a_wrong_pixel_size_on_one_scan_is_doubted(healthy):
     assert "outlines_disagree" in doubts(analyse(changed(healthy.study, tracer=VENTILATION, pixel_mm=5.0)))

@@ -17,7 +17,7 @@ from .bile import MOSTLY_BILE, Bile, late_windows, without_urine
 from .bladder import find_bladder, outshone
 from .clock import Window as Window
 from .first_look import first_look
-from .gain import FILLED_S, gain_in
+from .gain import FILLED_S, LEAST_GAIN_SDS, gain_in
 from .inner_regions import UPPER_MOIETY, Filling, Regions, regions_around
 from .read_images import Reading, read_images
 from .retaining_pole import retaining_pole
@@ -90,7 +90,7 @@ def _believed(outlines: Outlines, scene: Scene) -> dict[Side, Mask]:
         side: kidney
         for side, kidney in outlines.kidneys.items()
         if outlines.confidence(side) >= SURE_KIDNEY
-        or gain_in(scene.views[0], scene.body, FILLED_S).rate[kidney].max() > 0
+        or gain_in(scene.views[0], scene.body, FILLED_S).sds[kidney].max() > LEAST_GAIN_SDS
     }
 
 

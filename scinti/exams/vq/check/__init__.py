@@ -41,7 +41,7 @@ def check_lungs(study: Study, found: Found, measured: Measured) -> tuple[Flag, .
     for perfusion, ventilation in found.pairs[:1]:
         quotient = measured.quotients.get(perfusion.image.source.view)
         flags += chest_flags(found) if quotient else ()
-        flags += pair_flags(perfusion, ventilation, quotient, found.view_stack.registration.pose)
+        flags += pair_flags(found, perfusion, ventilation, quotient)
     flags += [*verdict_flags(found.readings.main.estimate, measured.defects), *estimate_flags(found, measured)]
     return tuple(dict.fromkeys(flags))
 

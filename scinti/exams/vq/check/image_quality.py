@@ -61,7 +61,8 @@ def _lung_flags(lungs: Lungs, values: Mapping[str, Value]) -> Iterator[Flag]:
         yield LONG_RIGHT_SIDE
     if (levels := lungs.midline_levels) and (min(levels) > UNCLEAR_MIDLINE or max(levels) > NO_MIDLINE):
         yield LungFlag.MIDLINE_UNCLEAR()
-    if kidney_sized(lungs) and gap(lungs) > (WIDE_GAP if lungs.cell_mm else WIDE_GAP_UNSIZED):
+    one_tracer = len({tracer for tracer, _ in lungs.scans}) == 1  # No scan of the kidneys has two.
+    if one_tracer and kidney_sized(lungs) and gap(lungs) > (WIDE_GAP if lungs.cell_mm else WIDE_GAP_UNSIZED):
         yield LungFlag.MAY_BE_KIDNEYS()
 
 

@@ -41,7 +41,14 @@ def _as_one_body(found: Found, view: View) -> float:
     return border_agreement(perfusion, ventilation, lungs, CELL)
 
 
-def pair_flags(perfusion: Outlined, ventilation: Outlined, quotient: Quotient | None, pose: Pose) -> Iterator[Flag]:
+def _zoom_may_differ(found: Found, perfusion: Outlined, ventilation: Outlined) -> bool:
+    """Emboli in both bases also shrink perfusion's outline. Then the pixels are alike, and the other borders agree."""
+    one, other = perfusion.image.source, ventilation.image.source
+    alike = one.pixel_mm is not None and one.pixel_mm == other.pixel_mm
+    return differ_in_scale(perfusion, ventilation) and not (alike and _as_one_body(found, one.view) >= SAME_BODY)
+
+
+def pair_flags(found: Found, perfusion: Outlined, ventilation: Outlined, quotient: Quotient | None) -> Iterator[Flag]:
     # Poorly ventilated lung may fall outside ventilation's outline, but unlike another organ it gets some air.
     airless = (perfusion.cells > 0) & (ventilation.cells == 0) & (ventilation.relative < AIRLESS * perfusion.relative)
     stray = np.mean(airless[perfusion.cells > 0])
@@ -49,9 +56,9 @@ def pair_flags(perfusion: Outlined, ventilation: Outlined, quotient: Quotient | 
     overhang = (
         counts[span(ventilation.cells, 0)[1] + 2 :].sum() > OVERHANG * perfusion.relative[perfusion.cells > 0].sum()
     )
-    if stray > STRAY_PERFUSION or overhang or differ_in_scale(perfusion, ventilation):
+    if stray > STRAY_PERFUSION or overhang or _zoom_may_differ(found, perfusion, ventilation):
         yield LungFlag.OUTLINES_DISAGREE()
-    yield from breath_flags(pose) if quotient else ()
+    yield from breath_flags(found.view_stack.registration.pose) if quotient else ()
     if quotient and None in (perfusion.image.source.pixel_mm, ventilation.image.source.pixel_mm):
         yield LungFlag.SAME_ZOOM_ASSUMED()
     if quotient and quotient.hot_spots.any():
