@@ -108,7 +108,7 @@ def test_a_running_review_sees_what_arrives_and_signs_no_half(department):
     half = screen.show(study := only(screen))
     department.receive(image(VENTILATION))
     assert screen.ask("sign", study, decision="accepted", comment="", revision=half["revision"]).status_code == 409
-    assert len(screen.show(study)["panels"]) == 3
+    assert "ventilation-posterior" in {panel["name"] for panel in screen.show(study)["panels"]}
 
 
 def test_review_uses_the_nodes_options(department):

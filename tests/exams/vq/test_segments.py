@@ -151,7 +151,7 @@ def test_an_estimate_that_is_unsure_or_misses_a_lobe_is_reviewed(embolic, monkey
 
 def test_two_subsegments_of_one_segment_meet_the_eanm_criterion(embolic):
     estimate = find_lungs(embolic.study, {}).readings.main.estimate
-    for size, met in ((1 / 3, 0), (2 / 3, 1)):
+    for size, met in ((1 / 3, 0), (0.55, 1), (2 / 3, 1)):
         one = replace(estimate, mismatch=size * np.eye(len(Segment))[0])
         values = segment_values(one, defects_of(one, ventilated=True))
         assert (values["mismatched_segments"], values["eanm_criterion"], values["pioped_criterion"]) == (0.5, met, 0)

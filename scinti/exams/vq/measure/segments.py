@@ -10,11 +10,9 @@ from scinti.core.study import Floats, Mask, Side
 from scinti.exams.vq.anatomy import IN_LOBE, IN_LUNG, MODERATE, SUBSEGMENTS, Lobe, Segment, segment_equivalents
 from scinti.exams.vq.estimate import Estimate
 
-# The mismatched segments that each criterion asks for. The EANM's is one segment or two subsegments (Bajc and others,
-# Eur J Nucl Med Mol Imaging 2019; 46:2429), and modified PIOPED II's is two (Sostman and others, Radiology 2008;
-# 246:941).
-EANM_SEGMENTS, PIOPED_SEGMENTS = 1.0, 2.0
-TWO_SUBSEGMENTS = 0.6  # Two of one segment's three subsegments are at least this share of it. They meet the EANM's too.
+# The EANM's criterion asks for a mismatch in one segment or two subsegments (Bajc and others, Eur J Nucl Med Mol Imaging
+# 2019; 46:2429), and modified PIOPED II's in two segments (Sostman and others, Radiology 2008; 246:941).
+EANM_SUBSEGMENTS, PIOPED_SEGMENTS = 2, 2.0
 # Perfusion is called normal only above this chance. A missed defect costs more than a doubt about a healthy lung.
 SURELY_NORMAL = 0.6
 
@@ -83,7 +81,7 @@ def segment_values(estimate: Estimate, defects: Defects) -> dict[str, Value]:
         **_each(Lobe, "mismatch_pct", 100 * lobe_obstruction(estimate)),
         "vascular_obstruction_pct": 100 * float(estimate.unobstructed_flow @ estimate.obstruction),
         "mismatched_segments": count,
-        "eanm_criterion": float(count >= EANM_SEGMENTS or estimate.mismatch.max() >= TWO_SUBSEGMENTS),
+        "eanm_criterion": float(right + left >= EANM_SUBSEGMENTS),
         "pioped_criterion": float(count >= PIOPED_SEGMENTS),
         "right_mismatched_subsegments": float(right),
         "left_mismatched_subsegments": float(left),

@@ -11,6 +11,9 @@ from scinti.exams.vq.estimate import Estimate
 from scinti.exams.vq.find.read_views import ViewMaps
 
 NETWORK = Path(__file__).parents[1] / "bundled" / "spect.onnx"
+# The verdict on a small defect depends a little on where the grid lies. So it is the mean of three readings, with the
+# chest moved by these numbers of cells along every axis.
+NUDGES = (0, 1, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +46,8 @@ def read_volumes(layers: Floats) -> VolumeReading:
 
 
 def _read(layers: Floats) -> VolumeReading:
-    said = {name: answer[0] for name, answer in applied(NETWORK, volumes=layers[None]).items()}
+    said = [applied(NETWORK, volumes=np.roll(layers, cells, (1, 2, 3))[None]) for cells in NUDGES]
+    segments, chest = (np.mean([each[name][0] for each in said], axis=0) for name in ("segments", "chest"))
     return VolumeReading(
-        Estimate.of(said["segments"], said["chest"]), ViewMaps(said["maps"], np.log(said["places"] + 1e-9))
+        Estimate.of(segments, chest), ViewMaps(said[0]["maps"][0], np.log(said[0]["places"][0] + 1e-9))
     )
