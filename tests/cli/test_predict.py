@@ -10,7 +10,7 @@ def test_the_samples_rank_as_their_truth(rows, samples):
     found = {row["study"]: row for row in rows("predict", samples)}
     assert [found.pop(name)["likelihood_pct"] for name in ("dmsa", "renogram-diuretic")] == [None, None]
     ill = {name for name, row in found.items() if row["likelihood_pct"] > 50}
-    assert ill == {"vq-eight-views", "vq-embolism", "vq-matrices", "renogram-captopril"}
+    assert ill == {"vq-eight-views", "vq-embolism", "vq-matrices", "vq-spect", "renogram-captopril"}
     assert found["vq-embolism"]["right_likelihood_pct"] > 50 > found["vq-embolism"]["left_likelihood_pct"]
     assert all("simulated" in row["trained_on"] and row["category"] is None for row in found.values())
 

@@ -25,7 +25,7 @@ def test_a_few_steps_lower_the_loss(trained):
 def test_the_export_gives_what_torch_gives(trained, tmp_path):
     maker, examples, network, _ = trained
     maker.export(network, examples, tmp_path / "network.onnx")
-    inputs = maker.inputs(examples[1:])
+    inputs = maker.inputs(examples[::-1])
     answers = applied(tmp_path / "network.onnx", **{name: value.numpy() for name, value in inputs.items()})
     with torch.no_grad():
         for name, expected in zip(maker.outputs, network(**inputs), strict=True):
@@ -34,7 +34,7 @@ def test_the_export_gives_what_torch_gives(trained, tmp_path):
 
 def test_the_bundled_network_is_of_this_definition_and_has_its_card(trained):
     maker, examples, network, _ = trained
-    inputs = maker.inputs(examples[1:])
+    inputs = maker.inputs(examples[::-1])
     answers = applied(maker.path, **{name: value.numpy() for name, value in inputs.items()})
     assert [answers[name].shape for name in maker.outputs] == [each.shape for each in network(**inputs)]
     blank = {name: value.numpy() * (value.ndim < 4) for name, value in inputs.items()}  # As for a view that is absent.

@@ -22,7 +22,7 @@ def gaussian(values: Floats | Mask, sigma: float, orders: Sequence[int]) -> Floa
 
     On a small grid, a product with the filter's matrix is several times quicker than the filter itself.
     """
-    filtered = values.astype(np.float32)
+    filtered: Floats = values.astype(np.float32)
     for axis, order in enumerate(orders, values.ndim - len(orders)):
         matrix = _gaussian_matrix(values.shape[axis], sigma, order)
         filtered = (filtered.swapaxes(axis, -1) @ matrix.T).swapaxes(axis, -1)

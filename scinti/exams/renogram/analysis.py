@@ -8,8 +8,8 @@ from scinti.core.result import Analysis, Roi, Value
 from scinti.core.study import Floats, Labels, Study
 from scinti.exams.renogram.check import blank_flags, region_flags
 from scinti.exams.renogram.check.curves import curve_flags, protocol_flags
+from scinti.exams.renogram.clock import Window
 from scinti.exams.renogram.find import find_regions
-from scinti.exams.renogram.find.clock import Window
 from scinti.exams.renogram.find.inner_regions import BLOOD_S, UPPER_MOIETY
 from scinti.exams.renogram.find.label_maps import to_labels
 from scinti.exams.renogram.find.series import Series

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scinti.exams.renogram.analysis import analyse_curves
-from scinti.exams.renogram.find.clock import Clock
+from scinti.exams.renogram.clock import Clock
 from scinti.exams.renogram.measure.curves import Curves
 from tests.exams.renogram.test_parameters import table
 

@@ -8,8 +8,8 @@ from scinti.core.errors import AnalysisError
 from scinti.core.flags import Flag
 from scinti.core.study import Acquisition, Mask, Side
 from scinti.exams.kidney.background import RING_MM
+from scinti.exams.renogram.clock import Window
 from scinti.exams.renogram.find.body import Body
-from scinti.exams.renogram.find.clock import Window
 from scinti.exams.renogram.find.inner_regions import Regions
 from scinti.exams.renogram.find.series import Series
 from scinti.exams.renogram.flags import RenalFlag

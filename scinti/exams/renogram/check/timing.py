@@ -6,7 +6,7 @@ import numpy as np
 
 from scinti.core.flags import Flag
 from scinti.core.study import Side
-from scinti.exams.renogram.find.clock import Clock, Window
+from scinti.exams.renogram.clock import Clock, Window
 from scinti.exams.renogram.find.first_look import NEGLIGIBLE_RESIDUE, before_bolus, residue_share
 from scinti.exams.renogram.flags import RenalFlag
 from scinti.exams.renogram.measure.curve_shape import last_minute

@@ -15,7 +15,6 @@ from scinti.exams.renogram.settings import UPTAKE_S, BackgroundRegion, RenalSett
 from . import label_maps
 from .bile import MOSTLY_BILE, Bile, late_windows, without_urine
 from .bladder import find_bladder, outshone
-from .clock import Window as Window
 from .first_look import first_look
 from .gain import FILLED_S, LEAST_GAIN_SDS, gain_in
 from .inner_regions import UPPER_MOIETY, Filling, Regions, regions_around

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from scinti.core.study import Floats, Mask
+from scinti.exams.renogram.clock import Clock, Window
 from scinti.exams.renogram.features import BRIDGED_GAP_S, STUDY_S
 from scinti.exams.renogram.settings import UPTAKE_S
 
-from .clock import Clock, Window
 from .series import Series
 
 FIRST_BILE_S = 420.0  # There is next to none before this time.
@@ -19,7 +19,7 @@ LATE_WINDOW_S = 150.0
 LEAST_BILE = 0.08  # A smaller share of a pixel's counts is within the network's doubt, and is not subtracted.
 MOSTLY_BILE = 0.5
 # A kidney retains its urine if, without what may be bile, it still holds this share of its counts at 1–2 min.
-RETAINING = 0.75
+STILL_HELD = 0.75
 PELVIS_MM = 12.0  # A dilated pelvis reaches this far beyond the kidney's outline.
 
 
@@ -46,7 +46,7 @@ def without_urine(shares: Floats, series: Series, windows: Sequence[Window], kid
     for window, share in zip(windows, kept, strict=True):
         rest = series.image(window) * (1 - share)
         for kidney in kidneys:
-            if rest[kidney].sum() > RETAINING * uptake[kidney].sum():
+            if rest[kidney].sum() > STILL_HELD * uptake[kidney].sum():
                 share[series.grid.grown(kidney, PELVIS_MM)] = 0
     return kept
 

@@ -5,9 +5,9 @@ import numpy as np
 from scinti.core.errors import AnalysisError
 from scinti.core.study import Floats, Mask
 from scinti.exams.kidney.grid import brightest, piece_at
+from scinti.exams.renogram.clock import Clock
 
 from .body import BODY_BLUR_MM, Body
-from .clock import Clock
 from .series import Series
 
 FIRST_PASS_S = (-5.0, 30.0)  # The windows, from the tracer's arrival, of the first pass and of blood that has mixed.

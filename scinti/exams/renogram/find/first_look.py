@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from scinti.core.study import Floats, Mask
+from scinti.exams.renogram.clock import Clock, Window, smoothing
 from scinti.exams.renogram.features import STUDY_S
 from scinti.exams.renogram.settings import SHORTEST_UPTAKE_S, UPTAKE_S
 
 from .blood_pool import heart_weights
-from .clock import Clock, Window, smoothing
 from .inner_regions import Filling, Regions
 from .scene import Scene
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from scinti.core.study import Floats
+from scinti.exams.renogram.clock import Window
 
 from .body import Body
-from .clock import Window
 from .series import Series
 
 # The blood pool once the liver has filled, the uptake before urine flows, and a later time that ends before bile does.

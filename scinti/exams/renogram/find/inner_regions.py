@@ -9,11 +9,11 @@ from scipy import ndimage
 from scinti.core.study import Floats, Mask, Side
 from scinti.exams.kidney.background import INTERPOLATION_MM, SPILL_MM, Background, find_backgrounds, ring_around
 from scinti.exams.kidney.grid import Grid, brightest, piece_at
+from scinti.exams.renogram.clock import Window
 from scinti.exams.renogram.settings import BackgroundRegion
 
 from .bile import Bile
 from .body import Body
-from .clock import Window
 from .series import Series
 
 UPPER_MOIETY = "upper-moiety"

@@ -13,9 +13,9 @@ from scinti.exams.imaging.masks import span
 from scinti.exams.imaging.networks import applied
 from scinti.exams.imaging.resampling import Frame
 from scinti.exams.kidney.outlines import Outlines, outlines_of
+from scinti.exams.renogram.clock import Window
 
 from .body import Body
-from .clock import Window
 from .series import Series
 
 NETWORK = Path(__file__).with_name("bundled") / "kidneys.onnx"

@@ -6,11 +6,11 @@ import numpy as np
 
 from scinti.core.study import Floats, Mask
 from scinti.exams.kidney.grid import brightest, piece_at
+from scinti.exams.renogram.clock import Window
 from scinti.exams.renogram.features import STUDY_S
 from scinti.exams.renogram.settings import UPTAKE_S
 
 from .body import Body
-from .clock import Window
 from .series import Series
 
 FOCUS_BLUR_MM = 6.0

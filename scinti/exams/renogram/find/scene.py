@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scinti.core.study import Acquisition, Floats, Mask
+from scinti.exams.renogram.clock import require_uptake_phase
 
 from . import motion
 from .blood_pool import find_heart, peak_s
 from .body import Body, arrival, find_body
-from .clock import require_uptake_phase
 from .series import Series
 
 

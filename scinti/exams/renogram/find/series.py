@@ -7,9 +7,8 @@ import numpy as np
 from scinti.core.errors import AnalysisError
 from scinti.core.study import HALF_LIFE_S, Acquisition, Floats, Mask, Nuclide, from_behind
 from scinti.exams.kidney.grid import Grid, blocks, used_range
+from scinti.exams.renogram.clock import Clock, Window
 from scinti.exams.renogram.tracers import RenalTracer
-
-from .clock import Clock, Window
 
 MIN_FRAMES = 6
 MIN_PIXELS = 16

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from scinti.core.errors import AnalysisError
 from scinti.core.result import Missing, Value
 from scinti.core.study import Side
+from scinti.exams.renogram.clock import Clock, Window, require_uptake_phase
 from scinti.exams.renogram.features import FEATURES, MINUTE_S
-from scinti.exams.renogram.find.clock import Clock, Window, require_uptake_phase
 from scinti.exams.renogram.find.first_look import uptake_window
 from scinti.exams.renogram.settings import UPTAKE_S, RenalSettings
 from scinti.exams.renogram.tracers import RenalTracer

@@ -7,8 +7,8 @@ import numpy as np
 
 from scinti.core.result import Missing, Value
 from scinti.core.study import Floats
+from scinti.exams.renogram.clock import FIRST_PEAK_S, VASCULAR_S, Clock, Window, smoothing
 from scinti.exams.renogram.features import MINUTE_S, STUDY_S
-from scinti.exams.renogram.find.clock import FIRST_PEAK_S, VASCULAR_S, Clock, Window, smoothing
 from scinti.exams.renogram.find.first_look import FIRST_MINUTE_S
 from scinti.exams.renogram.settings import UPTAKE_S
 from scinti.exams.renogram.tracers import RenalTracer

@@ -8,8 +8,8 @@ import numpy as np
 
 from scinti.core.errors import InputError
 from scinti.core.study import CLOCK_TOLERANCE_S, Floats, Mask, Side
+from scinti.exams.renogram.clock import Clock
 from scinti.exams.renogram.find.blood_pool import peak_s, steepest_rise_s
-from scinti.exams.renogram.find.clock import Clock
 from scinti.exams.renogram.find.series import MIN_FRAMES
 
 JUMP_WINDOW_S = 10.0  # The count rate is compared over this long before and after the frames lengthen.

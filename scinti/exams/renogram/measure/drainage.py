@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from scinti.core.result import Missing, Value
 from scinti.core.study import Side
+from scinti.exams.renogram.clock import Clock, Window
 from scinti.exams.renogram.features import MINUTE_S
-from scinti.exams.renogram.find.clock import Clock, Window
 from scinti.exams.renogram.settings import UPTAKE_S
 
 from .curve_shape import WASHOUT_S, Renogram, nora

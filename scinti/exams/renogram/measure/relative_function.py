@@ -9,7 +9,7 @@ import numpy as np
 from scinti.core.result import Missing, Value
 from scinti.core.study import Floats, Side
 from scinti.exams.kidney.build import ADULT_YEARS
-from scinti.exams.renogram.find.clock import Clock, Window
+from scinti.exams.renogram.clock import Clock, Window
 from scinti.exams.renogram.find.series import MEDIAN_SQUARED_NORMAL
 from scinti.exams.renogram.settings import FunctionMethod, RenalSettings
 

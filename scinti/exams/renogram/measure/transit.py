@@ -8,8 +8,8 @@ import numpy as np
 
 from scinti.core.result import Missing, Value
 from scinti.core.study import Floats
+from scinti.exams.renogram.clock import Clock
 from scinti.exams.renogram.features import MINUTE_S, STUDY_S
-from scinti.exams.renogram.find.clock import Clock
 
 from .curve_shape import SHORT, last_minute
 

@@ -10,7 +10,7 @@ from scinti.core.errors import InputError
 from scinti.core.flags import Flag
 from scinti.core.study import Floats, Side
 from scinti.core.text import listed
-from scinti.exams.renogram.find.clock import Clock
+from scinti.exams.renogram.clock import Clock
 from scinti.exams.renogram.flags import RenalFlag
 from scinti.formats import tables
 

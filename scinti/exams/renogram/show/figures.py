@@ -14,8 +14,8 @@ from scinti.drawing.panel import Overlay, Panel, Viewing, outline, panel_marks, 
 from scinti.drawing.plate import LINE_PT, WIDTH_PT, Mark, Plate, Stroke, Text, legend, rectangle
 from scinti.drawing.timeline import CHART_PT, Chart, Curve, Timeline
 from scinti.exams.renogram.analysis import RenalAnalysis
+from scinti.exams.renogram.clock import Window
 from scinti.exams.renogram.features import BRIDGED_GAP_S, MINUTE_S, STUDY_S
-from scinti.exams.renogram.find.clock import Window
 
 if TYPE_CHECKING:
     from matplotlib.figure import FigureBase

@@ -43,7 +43,7 @@ def borders(relative: Floats, cell: float = 1.0) -> Floats:
     """
     root = np.sqrt(relative.clip(0, HOT_CEILING) + NOISE_FLOOR, dtype=np.float32)
     twice = 2 * np.eye(root.ndim, dtype=int)
-    laplacian = sum(gaussian(root, BORDER_CELLS / cell, orders) for orders in twice.tolist()) / np.float32(cell**2)
+    laplacian = np.sum([gaussian(root, BORDER_CELLS / cell, orders) for orders in twice.tolist()], axis=0) / cell**2
     contrast = gaussian(laplacian**2, CONTRAST_CELLS / cell, [0] * root.ndim) + LEAST_CONTRAST_LEVELLED**2
     levelled: Floats = laplacian / np.sqrt(contrast)
     return levelled

@@ -10,8 +10,8 @@ from scinti.core.study import Floats, Mask, Side
 from scinti.exams.vq.anatomy import IN_LOBE, IN_LUNG, MODERATE, SUBSEGMENTS, Lobe, Segment, segment_equivalents
 from scinti.exams.vq.estimate import Estimate
 
-# The EANM's criterion asks for a mismatch in one segment or two subsegments (Bajc and others, Eur J Nucl Med Mol Imaging
-# 2019; 46:2429), and modified PIOPED II's in two segments (Sostman and others, Radiology 2008; 246:941).
+# The EANM's criterion asks for a mismatch in one segment or two subsegments (Bajc and others, Eur J Nucl Med Mol
+# Imaging 2019; 46:2429), and modified PIOPED II's in two segments (Sostman and others, Radiology 2008; 246:941).
 EANM_SUBSEGMENTS, PIOPED_SEGMENTS = 2, 2.0
 # Perfusion is called normal only above this chance. A missed defect costs more than a doubt about a healthy lung.
 SURELY_NORMAL = 0.6
