@@ -26,7 +26,11 @@ def agreement(browser: Browser, scratch: Path, picture: Path) -> None:
     write_cohort("dmsa", scratch, 50, seed=5, jobs=None)
     subprocess.run([SCINTI, "extract", scratch, "-o", scratch / "features.csv"], check=False)
     pair = ["--reference", str(scratch / "labels.csv"), "--pair", "left_function_pct=true_left_function_pct"]
-    subprocess.run([SCINTI, "agree", scratch / "features.csv", *pair, "--report", scratch / "report"], check=True)
+    subprocess.run(
+        [SCINTI, "agree", scratch / "features.csv", *pair, "--report", scratch / "report"],
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
     printed(browser, scratch / "report" / "agreement.html", picture)
 
 

@@ -4,12 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import scinti
 from scinti.drawing.panel import Panel, Viewing, bare, plate_of
 from scinti.drawing.plate import Plate
 from scinti.exams import exam_of
+from scinti.exams.dmsa.simulate import DmsaSpec, simulate
+from scinti.exams.renogram.simulate.spec import KidneySpec, RenogramSpec
 from scinti.exams.vq.measure.segments import Kind
 from scinti.exams.vq.show.slices import telling_panels
+from scinti.phantoms.camera import Camera
 
 
 def step(panel: Panel, caption: str, *keys: str) -> Panel:
@@ -17,8 +22,8 @@ def step(panel: Panel, caption: str, *keys: str) -> Panel:
     return replace(panel, caption=caption, note="", overlays=[each for each in panel.overlays if each.key in keys])
 
 
-def analysed(path: Path) -> tuple[scinti.Study, Any, Viewing]:
-    (study,) = scinti.load(path)
+def analysed(source: Path | scinti.Study) -> tuple[scinti.Study, Any, Viewing]:
+    (study,) = scinti.load(source) if isinstance(source, Path) else [source]
     exam = exam_of(study)
     return study, (analysis := exam.analyse(study, {})), exam.display.viewing(analysis)
 
@@ -43,8 +48,8 @@ def spect(samples: Path) -> list[Panel]:
     projections = next(each for each in study.tomograms if each.tracer == "perfusion")
     return [
         bare("", "One projection", projections.counts[0].astype(float)),
-        step(ventilation, "1–2. Ventilation, sagittal"),
-        step(perfusion, "3–4. Perfusion, and the mismatch", ""),
+        step(ventilation, "1–2. Ventilation"),
+        step(perfusion, "3–4. Perfusion, mismatch", ""),
         step(quotient, "5. The quotient checks it", ""),
         step(derived, "6. A derived view", Kind.MISMATCHED),
     ]
@@ -61,8 +66,10 @@ def renal(samples: Path) -> list[Panel]:
     ]
 
 
-def dmsa(samples: Path) -> list[Panel]:
-    posterior, anterior, *_ = analysed(samples / "dmsa")[2].panels
+def dmsa() -> list[Panel]:
+    """The sample has no scar, so this patient is simulated."""
+    patient = RenogramSpec(left=KidneySpec(scars=2, scar_size=1.0), camera=Camera(pixel_mm=2.8))
+    posterior, anterior, *_ = analysed(simulate(DmsaSpec(patient=patient), np.random.default_rng(1)).study)[2].panels
     return [
         step(posterior, "1. Outlines", "kidneys"),
         step(posterior, "2. The background", "background"),
@@ -72,5 +79,5 @@ def dmsa(samples: Path) -> list[Panel]:
 
 
 def plates(samples: Path) -> dict[str, Plate]:
-    rows = {method.__name__: method(samples) for method in (lung, spect, renal, dmsa)}
+    rows = {method.__name__: method(samples) for method in (lung, spect, renal)} | {"dmsa": dmsa()}
     return {f"{name}-steps.png": plate_of(name, panels, len(panels)) for name, panels in rows.items()}

@@ -65,7 +65,7 @@ class Slices:
     """Volumes on one grid, whose axes run down, backwards and to the patient's left."""
 
     volumes: Sequence[Panel]  # Their images have three axes.
-    margins: Mapping[str, Floats]  # By its kind of line, a field that is above 1 within a defect.
+    margins: Mapping[tuple[str, str], Floats]  # By its colour and dashes, a field that is above 1 within a defect.
     places: Labels  # Each voxel's index in `Viewing.places`, counted from 1.
     first_mm: Floats  # Where the first voxel lies: down, forward and to the right.
     voxel_mm: float

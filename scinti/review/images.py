@@ -135,7 +135,7 @@ def _labels(panel: Panel, opened: Opened) -> dict[str, Any]:
 def _slices(slices: Slices) -> dict[str, Any]:
     return {
         "shape": slices.places.shape,
-        "margins": {dashes: _text((127.5 * own.clip(0, 2)).astype(np.uint8)) for dashes, own in slices.margins.items()},
+        "margins": [(*line, _text((127.5 * own.clip(0, 2)).astype(np.uint8))) for line, own in slices.margins.items()],
         "places": _text(slices.places),
         "firstMm": slices.first_mm.tolist(),
         "voxelMm": slices.voxel_mm,

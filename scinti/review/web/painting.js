@@ -4,7 +4,15 @@ const SCALES = [(v) => [v, v, v], (v) => [1 - v, 1 - v, 1 - v], (v) => [3 * v, 3
 const INVERTED = 1;
 const DASHES = { "-": [], "--": [6, 3], ":": [1.5, 3], "-.": [7, 3, 1.5, 3] };
 export const [RIGHT, LEFT, ALERT, INK, CHOSEN] = ["#c85200", "#0072b2", "#b0168c", "#1a1a1a", "#ffd54a"];
-const ON_BLACK = { [RIGHT]: "#ff9f45", [LEFT]: "#56b4e9", [ALERT]: "#ff4fd0", [INK]: "#f0f0f0", "#555555": "#a8b0ba" };
+const [NEUTRAL, REVERSE] = ["#555555", "#1b7837"];
+const ON_BLACK = {
+  [RIGHT]: "#ff9f45",
+  [LEFT]: "#56b4e9",
+  [ALERT]: "#ff4fd0",
+  [INK]: "#f0f0f0",
+  [NEUTRAL]: "#a8b0ba",
+  [REVERSE]: "#2fb457",
+};
 
 // A quotient runs from green, through the background at 1, to purple where perfusion is lacking.
 function quotientColour(level, inverted) {

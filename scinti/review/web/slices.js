@@ -1,5 +1,5 @@
 // A SPECT's volumes as slices through one cursor. Their axes run down, backwards and to the patient's left.
-import { ALERT, CHOSEN, contour, INK, outline } from "./painting.js";
+import { CHOSEN, contour, INK, outline } from "./painting.js";
 
 // The axes across each plane, down it, and through it; and the letters at its left and right.
 const PLANES = {
@@ -35,9 +35,10 @@ export class Slicer {
   lines(volume, plane, place, withDefects) {
     const [across, down] = PLANES[plane].axes;
     const [columns, x, y] = [this.slices.shape[across], this.cursor[across] + 0.5, this.cursor[down] + 0.5];
-    const defects = (withDefects && volume.name !== "ventilation" ? this.slices.margins : []).map(([dashes, margin]) => ({
+    const margins = withDefects && volume.name !== "ventilation" ? this.slices.margins : [];
+    const defects = margins.map(([colour, dashes, margin]) => ({
       path: contour(Float32Array.from(this.#cut(margin, plane), (byte) => byte / 255), columns),
-      colour: volume.quotient ? INK : ALERT,
+      colour: volume.quotient ? INK : colour,
       dashes,
     }));
     const chosen = place ? [{ path: outline(this.#cut(this.slices.places, plane), place, columns), colour: CHOSEN }] : [];

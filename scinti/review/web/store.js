@@ -10,7 +10,7 @@ function unpacked(data) {
     if (each.labels) Object.assign(each, { labels: decoded(each.labels), automatic: each.automatic && decoded(each.automatic) });
   }
   if (data.slices) {
-    const margins = Object.entries(data.slices.margins).map(([dashes, text]) => [dashes, decoded(text)]);
+    const margins = data.slices.margins.map(([colour, dashes, text]) => [colour, dashes, decoded(text)]);
     Object.assign(data.slices, { margins, places: decoded(data.slices.places) });
   }
   return data;

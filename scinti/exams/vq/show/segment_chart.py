@@ -9,16 +9,10 @@ from scinti.drawing import style
 from scinti.drawing.plate import LINE_PT, WIDTH_PT, Mark, Plate, Stroke, Text, legend
 from scinti.exams.vq.analysis import LungAnalysis
 from scinti.exams.vq.anatomy import Lobe, Segment
-from scinti.exams.vq.measure.segments import Kind
 
-from .views import drawn_kinds
+from .views import DEFECT_LINES, drawn_kinds
 
-FILLS = {
-    Kind.MISMATCHED: style.ALERT,
-    Kind.MATCHED: "#777777",
-    Kind.REVERSE: style.REVERSE,
-    Kind.PERFUSION: style.ALERT,
-}
+FILLS = {kind: colour for kind, (colour, _) in DEFECT_LINES.items()}
 RADIUS_PT = 76.0  # From a hilum to the apex.
 
 # A lung's outline, as its distance from the hilum at each angle. 0° points to the front, and 90° to the head.

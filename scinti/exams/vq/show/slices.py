@@ -68,9 +68,9 @@ def telling_panels(analysis: LungAnalysis, slices: Slices) -> list[Panel]:
     for plane, (axis, sides) in PLANES.items():
         cut = (slice(None),) * axis + (cursor[axis],)
         for volume in slices.volumes:
-            image, colour = volume.image[cut], style.ALERT if volume.top else style.INK
+            image, ink = volume.image[cut], None if volume.top else style.INK  # The quotient has colours of its own.
             margins = slices.margins.items() if volume.name != LungTracer.VENTILATION else ()
-            lines = [Overlay("", contours(m[cut], 1), colour, dashes, 0.9) for dashes, m in margins]
+            lines = [Overlay("", contours(m[cut], 1), ink or colour, dashes, 0.9) for (colour, dashes), m in margins]
             caption = f"{volume.caption}, {plane}"
             panels.append(replace(volume, caption=caption, image=image, box=whole(image), sides=sides, overlays=lines))
     return panels

@@ -25,7 +25,12 @@ IN_ORDER = (
     View.LAO,
     View.RAO,
 )
-DEFECT_LINES = {Kind.MISMATCHED: "-", Kind.MATCHED: ":", Kind.REVERSE: "--", Kind.PERFUSION: "-"}
+DEFECT_LINES = {  # Each kind's colour, which the segment chart shares, and its dashes.
+    Kind.MISMATCHED: (style.ALERT, "-"),
+    Kind.MATCHED: (style.NEUTRAL, ":"),
+    Kind.REVERSE: (style.REVERSE, "--"),
+    Kind.PERFUSION: (style.ALERT, "-"),
+}
 SEGMENT_EDGE = 0.45  # A segment is outlined where its share of the counts is above this much of its greatest.
 
 
@@ -35,8 +40,8 @@ def drawn_kinds(analysis: LungAnalysis) -> list[Kind]:
 
 
 def key_to_defects(analysis: LungAnalysis) -> dict[str, Stroke]:
-    kinds = (kind for kind in drawn_kinds(analysis) if analysis.defects[kind])
-    return {kind.words.capitalize(): Stroke([], style.ALERT, dashes=DEFECT_LINES[kind]) for kind in kinds}
+    lines = {kind.words.capitalize(): DEFECT_LINES[kind] for kind in drawn_kinds(analysis) if analysis.defects[kind]}
+    return {name: Stroke([], colour, dashes=dashes) for name, (colour, dashes) in lines.items()}
 
 
 def views_of(analysis: LungAnalysis) -> list[View]:
@@ -54,7 +59,7 @@ def _marks_on_grid(analysis: LungAnalysis, view: View, segments: bool) -> Iterat
     if not (defects := analysis.views.get(view)):
         return
     for kind in drawn_kinds(analysis):
-        yield Overlay(kind, contours(defects.margins[kind], 1), style.ALERT, DEFECT_LINES[kind], 0.9)
+        yield Overlay(kind, contours(defects.margins[kind], 1), *DEFECT_LINES[kind], 0.9)
     for segment, share in zip(Segment, defects.maps.places, strict=True) if segments else ():
         paths = [2 * path + 0.5 for path in contours(share, SEGMENT_EDGE * share.max())]
         yield Overlay(segment, paths, style.CHOSEN, width=1.6, on_request=True)
@@ -109,7 +114,7 @@ def _quotient(analysis: LungAnalysis, view: View, marks: list[Overlay]) -> Panel
             Overlay(
                 mark.key,
                 [path * flip + (view.from_front * (SHAPE[1] - 1), 0) for path in mark.paths],
-                style.INK if mark.colour == style.ALERT else mark.colour,
+                style.INK if mark.key in DEFECT_LINES else mark.colour,
                 mark.dashes,
                 mark.width,
                 mark.on_request,
