@@ -122,10 +122,9 @@ def _outline_flags(found: Found) -> Iterator[Flag]:
             yield DmsaFlag.SIDES_DOUBTFUL(finding=f"the {side} kidney does not lie clearly on the {side}")
     outside = ~grid.grown(np.any(list(kidneys.values()), axis=0), 2 * SPILL_MM)
     foci, chances = _foci(found), np.maximum(found.reading.first_chances, outlines.chances.sum(axis=0))
-    if (
-        foci[outside & ~grid.grown(found.reading.maps["bladder"] > 0.3, SPILL_MM) & _trunk(found)].max(initial=0)
-        > BRIGHT_FOCUS
-    ):
+    # Where one kidney is missing, a bright bladder may well be that kidney, lying in the pelvis.
+    bladder = grid.grown(found.reading.maps["bladder"] > 0.3, SPILL_MM) & (len(kidneys) == len(Side))
+    if foci[outside & ~bladder & _trunk(found)].max(initial=0) > BRIGHT_FOCUS:
         yield DmsaFlag.UPTAKE_ELSEWHERE(region="kidneys", where="away from the outlines")
     unseen = len(kidneys) == 1 and (
         chances[outside].max(initial=0) > POSSIBLE_KIDNEY or foci[outside & _bed(found)].max(initial=0) > FOCUS_IN_BED

@@ -34,6 +34,13 @@ def test_relative_function_is_true(kind):
     assert result.features["left_function_pct"] == pytest.approx(case.truth["true_left_function_pct"], abs=3)
 
 
+def test_a_small_pelvic_kidney_never_passes_for_the_bladder():
+    case = random_case(np.random.default_rng([31, 35]), "pelvic")
+    analysis = analyse(case.study, {})
+    assert "pelvic" in case.truth["traits"]
+    assert doubts(analysis) or abs(analysis.values["left_function_pct"] - case.truth["true_left_function_pct"]) < 5
+
+
 def test_sizes_are_true_and_one_view_is_said_to_be_one():
     (result,) = scinti.extract(scanned(views=(View.POSTERIOR,)).study)
     assert "posterior_only" in [flag.code for flag in result.flags]
