@@ -14,7 +14,7 @@ import pandas as pd
 import scinti
 from scinti.run.simulation import write_cohort
 
-STUDIES, SEED = 100, 33
+STUDIES, SEED = 100, 37
 LIKELIHOOD = "likelihood_pct"
 LUNG = ("right_upper_lobe_share_pct", "left_lower_lobe_share_pct", "vascular_obstruction_pct")
 # Each cohort's examination, whether it is a SPECT, its measures, and the disease that it predicts.

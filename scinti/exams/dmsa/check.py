@@ -15,7 +15,18 @@ from scinti.core.input_flags import InputFlag
 from scinti.core.study import Floats, Mask, Side, Study, View
 from scinti.exams.dmsa.measure.relative_function import NO_CONTRAST, Function
 from scinti.exams.kidney.background import SPILL_MM
-from scinti.exams.kidney.placement import BED, SURE_KIDNEY, SURE_SIDE, crosses, far_apart, fused, length_mm, spills
+from scinti.exams.kidney.placement import (
+    BED,
+    IN_PIECES,
+    SURE_KIDNEY,
+    SURE_SIDE,
+    crosses,
+    far_apart,
+    fused,
+    in_pieces,
+    length_mm,
+    spills,
+)
 
 from .find import Found
 from .flags import DmsaFlag
@@ -29,6 +40,7 @@ DOUBTFUL_SD_PCT = 2.2  # A larger error of relative function could well reach 5 
 # difference may be the liver's doing, so the second share of it counts as error.
 VIEWS_APART_PCT, VIEWS_ERROR = 20.0, 0.05
 FRONT_EXCESS = 1.15  # Native kidneys do not give this many times as many counts a second from the front.
+FORWARD = 0.85  # Most give under three quarters as many. One that gives more than this may be out of its place.
 # Kidney-sized foci are found as the difference of blurs with these sigmas, in kidney lengths.
 FOCUS_BLURS = (0.1, 0.25)
 # A focus outside the outlines is doubted at this share of the clearest kidney's contrast. Where there is only one
@@ -57,13 +69,13 @@ def _side_flags(found: Found, function: Function) -> Iterator[Flag]:
     timed = front and front.duration_s is not None and back.duration_s is not None
     longer = front.duration_s.sum() / back.duration_s.sum() if timed else np.inf  # type: ignore[union-attr]
     native = len(found.kidneys) == len(Side) and not fused(found.grid, found.kidneys)
-    brighter = front and all(
-        function.front[s].net > FRONT_EXCESS * longer * function.back[s].net for s in found.kidneys
-    )
+    front_ratio = min((own.net / longer / function.back[side].net for side, own in function.front.items()), default=0)
     if faults["upside_down"] > 0.5:
         finding = "the image seems to be upside down, and if it was turned round its sides are swapped too"
-    elif faults["from_front"] > FAULT_LIKELY or (native and brighter):
+    elif faults["from_front"] > FAULT_LIKELY or (native and front_ratio > FRONT_EXCESS):
         finding = "the kidneys look as they do from the front, so the views and the sides may be swapped"
+    elif len(found.kidneys) == 1 and front_ratio > FORWARD:
+        finding = "the only kidney lies far forward, as in the pelvis, where its side cannot be told"
     elif faults["mirrored"] > FAULT_LIKELY:
         finding = "the liver seems to lie on the left, so the image may be mirrored"
     elif (back.layout_assumed or back.view_assumed) and faults["mirrored"] > FAULT_EXCLUDED:
@@ -85,7 +97,9 @@ def _anatomy_flags(found: Found, function: Function) -> Iterator[Flag]:
     if fused(grid, kidneys):
         yield DmsaFlag.FUSED_KIDNEYS(region="kidneys")
     if found.images[View.POSTERIOR].pixel_mm and length_mm(grid, kidneys) > LONGEST_MM:
-        yield DmsaFlag.UNUSUAL_SHAPE(region="kidneys")
+        yield DmsaFlag.UNUSUAL_SHAPE(region="kidneys", fault="is too large for one kidney")
+    if any(map(in_pieces, kidneys.values())):
+        yield DmsaFlag.UNUSUAL_SHAPE(region="kidneys", fault=IN_PIECES)
     if far_apart(grid, kidneys):
         lower = max(kidneys, key=lambda side: grid.centre(kidneys[side])[0])
         yield DmsaFlag.UNUSUAL_POSITION(region="kidneys", side=lower, review=not function.two_views)
@@ -118,6 +132,8 @@ def _outline_flags(found: Found) -> Iterator[Flag]:
         others = kidneys.get(side.other, np.zeros_like(kidney)) | (found.reading.maps["bladder"] > 0.5)
         if all(spills(grid, image, kidney, others) for image in images):
             yield DmsaFlag.UPTAKE_ELSEWHERE(region="kidneys", where=f"right beside the {side} kidney's outline")
+        if len(kidneys) == len(Side) and (found.reading.maps["bladder"][grid.grown(kidney, SPILL_MM)] > 0.5).any():
+            yield DmsaFlag.UPTAKE_ELSEWHERE(region="kidneys", where=f"at the {side} kidney, perhaps the bladder,")
         if outlines.side_confidence(side) < SURE_SIDE:
             yield DmsaFlag.SIDES_DOUBTFUL(finding=f"the {side} kidney does not lie clearly on the {side}")
     outside = ~grid.grown(np.any(list(kidneys.values()), axis=0), 2 * SPILL_MM)

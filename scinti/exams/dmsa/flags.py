@@ -19,7 +19,7 @@ class DmsaFlag(FlagTable):
         "A kidney lies far below the other, as in the pelvis.",
         "The {side} kidney lies low, as an ectopic one does, and only two views allow for its depth.",
     )
-    UNUSUAL_SHAPE = REVIEW, "An outline is too large for one kidney."
+    UNUSUAL_SHAPE = REVIEW, "An outline is too large for one kidney, or in pieces.", "An outline {fault}."
     FUSED_KIDNEYS = REVIEW, "The kidneys are joined, as in a horseshoe kidney; check the line that parts them."
     UPTAKE_ELSEWHERE = (
         REVIEW,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy import ndimage
 
 from scinti.core.study import Floats, Mask, Side
 
@@ -15,6 +16,7 @@ SURE_KIDNEY, SURE_SIDE = 0.8, 0.8
 # Counts beside an outline may be kidney if they reach this share of the way from the background to the kidney's own,
 # over this share of its area.
 SPILL_LEVEL, SPILL_AREA, SPILL_BLUR_MM = 0.55, 0.12, 3.0
+IN_PIECES = "is in pieces, which may be two kidneys on one side"
 
 Kidneys = Mapping[Side, Mask]
 
@@ -34,6 +36,10 @@ def fused(grid: Grid, kidneys: Kidneys) -> bool:
     return len(kidneys) == len(Side) and bool(
         grid.grown(kidneys[Side.RIGHT], max(grid.pixel_mm))[kidneys[Side.LEFT]].any()
     )
+
+
+def in_pieces(kidney: Mask) -> bool:
+    return bool(ndimage.label(kidney, np.ones((3, 3)))[1] > 1)
 
 
 def crosses(grid: Grid, kidneys: Kidneys) -> bool:

@@ -40,7 +40,7 @@ class RenalFlag(FlagTable):
         "A kidney lies near the midline or the bladder, or far from the other's level.",
         "The {side} kidney is not where a native one lies; if it is ectopic, depth distorts its share.",
     )
-    UNUSUAL_SHAPE = REVIEW, "An outline is too large for one kidney.", "The {side} outline is too large for one kidney."
+    UNUSUAL_SHAPE = REVIEW, "An outline is too large for one kidney, or in pieces.", "The {side} outline {fault}."
     FUSED_KIDNEYS = REVIEW, "The kidneys meet at the midline, as in a horseshoe kidney."
     KIDNEY_CUT_OFF = (
         REVIEW,

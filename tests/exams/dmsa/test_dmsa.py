@@ -34,10 +34,15 @@ def test_relative_function_is_true(kind):
     assert result.features["left_function_pct"] == pytest.approx(case.truth["true_left_function_pct"], abs=3)
 
 
-def test_a_small_pelvic_kidney_never_passes_for_the_bladder():
-    case = random_case(np.random.default_rng([31, 35]), "pelvic")
+@pytest.mark.parametrize(
+    ("seed", "trait"),
+    [((31, 35), "pelvic"), ((33, 62), "single pelvic"), ((34, 247), "crossed"), ((34, 280), "pelvic")],
+    ids=["round like a bladder", "alone in the midline", "below its fellow", "on the bladder"],
+)
+def test_a_kidney_out_of_place_is_right_or_reviewed(seed, trait):
+    case = random_case(np.random.default_rng(seed), "ectopic")
     analysis = analyse(case.study, {})
-    assert "pelvic" in case.truth["traits"]
+    assert trait in case.truth["traits"]
     assert doubts(analysis) or abs(analysis.values["left_function_pct"] - case.truth["true_left_function_pct"]) < 5
 
 

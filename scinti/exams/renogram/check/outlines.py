@@ -12,7 +12,7 @@ from scinti.core.errors import AnalysisError
 from scinti.core.flags import Flag
 from scinti.core.study import Mask, Side
 from scinti.exams.kidney.background import RING_MM
-from scinti.exams.kidney.placement import BED, SURE_KIDNEY, SURE_SIDE, fused, length_mm
+from scinti.exams.kidney.placement import BED, IN_PIECES, SURE_KIDNEY, SURE_SIDE, fused, in_pieces, length_mm
 from scinti.exams.renogram.find import NO_UPTAKE, Found
 from scinti.exams.renogram.find.body import Body
 from scinti.exams.renogram.find.gain import FILLED_S, LATE_S, Gain, gain_in
@@ -38,7 +38,9 @@ def outline_flags(found: Found) -> Iterator[Flag]:
     for side, kidney in kidneys.items():
         long_mm, broad_mm = grid.axes_mm(kidney)
         if long_mm > LONGEST_WIDTHS * body.width_mm or broad_mm > BROADEST_WIDTHS * body.width_mm:
-            yield RenalFlag.UNUSUAL_SHAPE(region="kidneys", side=side)
+            yield RenalFlag.UNUSUAL_SHAPE(region="kidneys", side=side, fault="is too large for one kidney")
+        elif in_pieces(kidney):
+            yield RenalFlag.UNUSUAL_SHAPE(region="kidneys", side=side, fault=IN_PIECES)
         if outlines.confidence(side) < SURE_KIDNEY or gain.rate[kidney].max() <= 0:
             finding = f"the {side} outline may be of the liver or spleen, and not of a kidney; check it"
             yield RenalFlag.OUTLINE_DOUBTFUL(region="kidneys", finding=finding)
