@@ -11,9 +11,13 @@ from scinti.core.result import Value
 from scinti.core.study import Floats, Side
 from scinti.exams.dmsa.find import Found
 from scinti.exams.kidney.background import RING_MM, Background, find_backgrounds, ring_around
+from scinti.exams.kidney.grid import Grid
 
 NO_CONTRAST = "the outlines hold no more than their background; check the image, or outline it with --rois"
-BACKGROUND_ERROR = 0.1  # A kidney's background is known to within this share of it.
+BACKGROUND_ERROR = 0.115  # A kidney's background is known to within this share of it.
+# Soft tissue is at this percentile of both rings, after smoothing with this sigma. The rest is liver or spleen.
+SOFT_PERCENTILE, SOFT_BLUR_MM = 25, 4.0
+ORGAN_BEHIND = 0.8  # A kidney lies in a hollow of those organs, so only this share of their counts continues over it.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -76,13 +80,18 @@ def measure_function(found: Found) -> Function:
         side: ring_around(grid, grid.distance_mm(mask, 2 * RING_MM[1]), *allowed) for side, mask in kidneys.items()
     }
     backgrounds = find_backgrounds(grid, None, kidneys, rings, {})
-    back = {side: _counts(own, found.back) for side, own in backgrounds.items()}
+    back = _counts(found.grid, backgrounds, found.back)
     if min(own.net for own in back.values()) <= 0:
         raise AnalysisError(NO_CONTRAST)
-    front = {} if found.front is None else {side: _counts(own, found.front) for side, own in backgrounds.items()}
+    front = {} if found.front is None else _counts(found.grid, backgrounds, found.front)
     return Function(backgrounds=backgrounds, back=back, front=front)
 
 
-def _counts(background: Background, image: Floats) -> Counts:
-    net = float(np.sum(background.net_weights(background.counted) * image))
-    return Counts(net=net, background=float(image[background.counted].sum()) - net)
+def _counts(grid: Grid, backgrounds: Mapping[Side, Background], image: Floats) -> dict[Side, Counts]:
+    rings = np.any([own.ring for own in backgrounds.values()], axis=0)
+    soft = np.percentile(grid.blur(image, SOFT_BLUR_MM)[rings], SOFT_PERCENTILE)
+    behind, counts = soft + ORGAN_BEHIND * (image - soft), {}
+    for side, own in backgrounds.items():
+        background = float(np.sum((own.counted - own.net_weights(own.counted)) * behind))
+        counts[side] = Counts(net=float(image[own.counted].sum()) - background, background=background)
+    return counts
