@@ -10,6 +10,7 @@ import click
 
 from scinti import __version__
 from scinti.core.errors import CallError, ScintiError
+from scinti.core.memory import tune_for_many_small_arrays
 
 COMMANDS = {
     "extract": "Outline and measure each study.",
@@ -40,6 +41,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         # Before NumPy loads: studies are too small to gain from threads, and sums then match the workers'.
         os.environ.update({f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "OMP", "MKL")})
+        tune_for_many_small_arrays()
         return getattr(import_module(f".{cmd_name}", __package__), cmd_name) if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:

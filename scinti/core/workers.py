@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+from .memory import tune_for_many_small_arrays
+
 _Task = TypeVar("_Task")
 _Outcome = TypeVar("_Outcome")
 
@@ -84,5 +86,6 @@ def _follow_parent(parent: int, folder: Path) -> None:
         os._exit(1)
 
     os.chdir(folder)
+    tune_for_many_small_arrays()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

@@ -1,5 +1,6 @@
 """Small operations on masks, and two filters that find hollows in an image."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -33,6 +34,13 @@ def gaussian(values: Floats | Mask, sigma: float, orders: Sequence[int]) -> Floa
 def _gaussian_matrix(size: int, sigma: float, order: int) -> Floats:
     matrix: Floats = ndimage.gaussian_filter1d(np.eye(size, dtype=np.float32), sigma, axis=0, order=order, truncate=4.0)
     return matrix
+
+
+def quantile(values: Floats, share: float) -> float:
+    """As `np.quantile` gives it. That function's own checks take several times as long as sorting a small image."""
+    ranked, place = np.sort(values, axis=None), share * (values.size - 1)
+    below, above = ranked[[math.floor(place), math.ceil(place)]].tolist()
+    return float(below + place % 1 * (above - below))
 
 
 def widen(mask: Mask, reach: int) -> Mask:

@@ -4,7 +4,6 @@ scikit-image's `phase_cross_correlation` cannot limit the shift or prefer a smal
 on the other lung, and one kidney on the other.
 """
 
-import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from scipy import fft
 from scinti.core.study import Floats
 
 from .masks import Indices
+from .resampling import interpolated
 
 Reach = tuple[int, int]  # The longest shift to try, in rows and in columns.
 
@@ -74,30 +74,17 @@ def fitted_moves(fixed: Floats, moving: Floats, moves: Moves, starts: Iterable[F
     return max((_refined(target, layers, moves, start) for start in starts), key=lambda found: found[0])[1]
 
 
-def _interpolated(layers: Floats, places: Floats) -> Floats:
-    """Each layer at these places, by linear interpolation. SciPy would work out the weights again for every layer."""
-    last = np.array(layers.shape[1:])[:, None] - 1
-    places = places.clip(0, last)
-    first = np.minimum(places.astype(np.intp), last - 1)
-    corners = np.ravel_multi_index(tuple(first), layers.shape[1:])
-    for axis in reversed(range(len(places))):
-        corners = np.array([corners, corners + math.prod(layers.shape[axis + 2 :])])
-    values: Floats = layers.reshape(len(layers), -1).take(corners, axis=1)
-    for share in (places - first).astype(layers.dtype):
-        values = values[:, 0] + share * (values[:, 1] - values[:, 0])
-    return values
-
-
 def _refined(target: Floats, layers: Floats, moves: Moves, sizes: Floats) -> tuple[float, Floats]:
     cells, motion, stiffness, limits = moves
+    # In single precision, and as one matrix, the products below take half the time.
+    still, flat = cells.astype(np.float32), motion.reshape(-1, len(sizes)).astype(np.float32, copy=False)
     for _ in range(ROUNDS):
-        places = cells + motion @ sizes.astype(motion.dtype)
-        sampled = _interpolated(layers, places)
+        sampled = interpolated(layers, still + (flat @ sizes.astype(np.float32)).reshape(cells.shape))
         value, terms = sampled[0], np.einsum("ac,acm->cm", sampled[1:], motion)
         weight = 1 / (1 + ((target - value) / TOLERANCE) ** 2)
         weighted, prior = terms.T * weight, stiffness * sizes
         step = np.linalg.solve(weighted @ terms + np.diag(stiffness), weighted @ (target - value) - prior)
-        furthest = np.abs(motion @ step.astype(motion.dtype)).max(initial=0)
+        furthest = np.abs(flat @ step.astype(np.float32)).max(initial=0)
         sizes = (sizes + step * LONGEST_STEP / max(furthest, LONGEST_STEP)).clip(-limits, limits)
         if furthest < SETTLED_STEP:
             break

@@ -14,8 +14,10 @@ CELL_SIGMA = 0.45  # A cell is the mean of the pixels within a Gaussian of this 
 
 def gaussian_weights(places: Floats, size: int, sigma: float) -> Floats:
     """`[place, pixel]` along one axis of an image. A place beyond the image gets no weight."""
-    distances = np.abs(places.astype(np.float32)[:, None] - np.arange(size, dtype=np.float32)) / np.float32(sigma)
-    weights = np.exp(-0.5 * np.minimum(distances, 4) ** 2) * (distances < 4)
+    squares = np.square(places.astype(np.float32)[:, None] - np.arange(size, dtype=np.float32))
+    near = squares < (4 * sigma) ** 2
+    weights = np.zeros_like(squares)
+    weights[near] = np.exp(squares[near] * np.float32(-0.5 / sigma**2))
     inside = np.abs(places - (size - 1) / 2) <= size / 2
     normalised: Floats = weights * (inside / (weights.sum(axis=1) + np.float32(1e-9)))[:, None]
     return normalised
@@ -25,6 +27,20 @@ def linear_weights(places: Floats, size: int) -> Floats:
     """`[place, cell]` for linear interpolation along one axis. The outermost cells continue beyond the grid."""
     weights: Floats = np.maximum(1 - np.abs(places.clip(0, size - 1)[:, None] - np.arange(size)), 0)
     return weights.astype(np.float32)
+
+
+def interpolated(layers: Floats, places: Floats) -> Floats:
+    """Each layer at these places, by linear interpolation. SciPy would work out the weights again for every layer."""
+    last = np.array(layers.shape[1:])[:, None] - 1
+    places = np.minimum(np.maximum(places, 0), last.astype(places.dtype))
+    first = np.minimum(places.astype(np.intp), last - 1)
+    corners = np.ravel_multi_index(tuple(first), layers.shape[1:])
+    for axis in reversed(range(len(places))):
+        corners = np.array([corners, corners + math.prod(layers.shape[axis + 2 :])])
+    values: Floats = layers.reshape(len(layers), -1).take(corners, axis=1)
+    for share in places - first.astype(places.dtype):
+        values = values[:, 0] + share * (values[:, 1] - values[:, 0])
+    return values
 
 
 @dataclass(frozen=True, kw_only=True)

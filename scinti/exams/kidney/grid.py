@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
+import skimage
 from scipy import ndimage
-from skimage.measure import inertia_tensor
-from skimage.morphology import convex_hull_image
 
 from scinti.core.study import Acquisition, Floats, Mask
 
@@ -95,7 +94,7 @@ class Grid:
 
     def axes_mm(self, mask: Mask) -> tuple[float, float]:
         """Length and width of the ellipse with the same moments."""
-        tensor = inertia_tensor(mask[self._box(mask, 0)].view(np.uint8), spacing=self.pixel_mm)
+        tensor = np.cov(self.points_mm(mask).T, bias=True)
         # A pixel has a size of its own, which its centre does not show.
         width, length = (4 * np.sqrt(np.linalg.eigvalsh(tensor) + np.mean(np.square(self.pixel_mm)) / 12)).tolist()
         return length, width
@@ -104,7 +103,7 @@ class Grid:
         box, hull = self._box(mask, 0), np.zeros_like(mask)
         points = np.argwhere(mask)
         if len(points) > 2 and np.linalg.matrix_rank(points - points[0]) == 2:  # A line is its own hull.
-            hull[box] = convex_hull_image(mask[box], offset_coordinates=False)
+            hull[box] = skimage.morphology.convex_hull_image(mask[box], offset_coordinates=False)
         return hull | mask
 
     def _box(self, mask: Mask, margin_mm: float) -> tuple[slice, ...]:

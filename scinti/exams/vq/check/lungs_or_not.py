@@ -1,10 +1,10 @@
 """Whether the images show lungs at all."""
 
 import numpy as np
-from skimage.morphology import convex_hull_image
+import skimage
 
 from scinti.core.study import SIDES_FROM_BEHIND, Mask, Side
-from scinti.exams.imaging.masks import extent
+from scinti.exams.imaging.masks import extent, quantile
 from scinti.exams.vq.find.outlines.outlined_lungs import Lungs
 from scinti.exams.vq.tracers import LungTracer
 
@@ -96,7 +96,7 @@ def _wrong_shape(lungs: Lungs) -> str | None:
         return None if lone_lung else "the activity is one broad patch"
     if min(lungs.midline_levels, default=0) > HIGHEST_MIDLINE:
         return "the activity is one broad patch"
-    if uprightness(lungs) < SPREADING and _unlike_oval(convex_hull_image(lungs.cells > 0)) < ROUND:
+    if uprightness(lungs) < SPREADING and _unlike_oval(skimage.morphology.convex_hull_image(lungs.cells > 0)) < ROUND:
         return "the two halves make one oval, as a brain's do"
     if width > height and _width_ratio(lungs) > UNEQUAL_WIDTHS:
         return "one organ is broad and the other small, as liver and spleen are"
@@ -135,7 +135,7 @@ def gap(lungs: Lungs) -> float:
     if not rows.any():
         return np.inf
     gaps = high[rows].argmax(axis=1) + low[rows, ::-1].argmax(axis=1) - low.shape[1]
-    return float(np.quantile(gaps, 0.2) / max(np.count_nonzero(mask) / extent(mask, 0) for mask in (low, high)))
+    return float(quantile(gaps, 0.2) / max(np.count_nonzero(mask) / extent(mask, 0) for mask in (low, high)))
 
 
 def kidney_sized(lungs: Lungs) -> bool:

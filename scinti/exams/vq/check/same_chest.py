@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from scinti.core.errors import AnalysisError, ScintiError
 from scinti.core.study import FACING, Acquisition, Floats, Mask, Study, View
-from scinti.exams.imaging.masks import extent, smooth
+from scinti.exams.imaging.masks import extent, quantile, smooth
 from scinti.exams.vq.find.align_views import find_chest
 from scinti.exams.vq.find.fit_ventilation import borders
 from scinti.exams.vq.find.outlines.lung_borders import outline
@@ -58,7 +58,7 @@ def border_agreement(one: Floats, other: Floats, lung: Mask, cell: float = 1.0) 
         return 0.0
     both = borders(one) * borders(other) * ndimage.binary_dilation(lung, iterations=round(4 / cell))
     net, gross = smooth(np.array([both, np.abs(both)]), NEARBY_CELLS / cell)
-    return float(np.quantile((net / (gross + 1e-12))[lung & ~ndimage.binary_erosion(lung)], 1 - BEST_PART))
+    return float(quantile((net / (gross + 1e-12))[lung & ~ndimage.binary_erosion(lung)], 1 - BEST_PART))
 
 
 def _from_front(source: Acquisition) -> bool:

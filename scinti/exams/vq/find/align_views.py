@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from scinti.core.errors import AnalysisError
 from scinti.core.study import Floats, Mask, View
-from scinti.exams.imaging.masks import extent, span, water, widen
+from scinti.exams.imaging.masks import extent, quantile, span, water, widen
 from scinti.exams.imaging.registration import best_shifts, correlation, distances
 from scinti.exams.vq.tracers import LungTracer
 
@@ -134,13 +134,13 @@ def background(values: Floats, bright: Mask) -> float:
     """Counts per pixel in the tissue below the lungs."""
     stop, (first, last) = span(bright, 0)[1] + 1, span(bright, 1)
     below = values[min(stop + BELOW_CELLS[0], len(values) - 1) : stop + BELOW_CELLS[1], first : last + 1]
-    return float(np.quantile(below, 0.25))  # Low, since stomach and kidneys lie here too.
+    return quantile(below, 0.25)  # Low, since stomach and kidneys lie here too.
 
 
 def _level(values: Floats, bright: Mask) -> float:
     """The counts in ordinary lung. Each cell is weighted by its counts, so that defects do not lower the mean."""
     lung = values[bright].astype(float)
-    capped = np.minimum(lung, 1.5 * np.quantile(lung, 0.9)) + (1e-5 * values.max() or 1.0)  # It must never be zero.
+    capped = np.minimum(lung, 1.5 * quantile(lung, 0.9)) + (1e-5 * values.max() or 1.0)  # It must never be zero.
     return float(capped @ capped / capped.sum())
 
 

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from scinti.core.study import Floats, Labels
 from scinti.exams.imaging.masks import Indices
-from scinti.exams.imaging.resampling import PIXEL_SIGMA, gaussian_weights
+from scinti.exams.imaging.resampling import PIXEL_SIGMA, gaussian_weights, interpolated
 
 from .still_images import Image
 
@@ -95,17 +95,16 @@ class Plane:
 
     def to_grid(self, labels: Labels) -> Labels:
         """Each cell takes its nearest pixel's label."""
-        places = np.array(self.on_image(*np.indices(self.shape)))
-        cells: Labels = ndimage.map_coordinates(labels, places, order=0, mode="grid-constant")
-        return cells
+        return _nearest(labels, np.array(self.on_image(*np.indices(self.shape))))
 
     def to_image(self, cells: _Map) -> _Map:
         """Each pixel takes its nearest cell's label, or interpolates between values. It is zero outside the grid."""
         window, places = self._pixels_on_grid
         pixels = np.zeros(self.image.counts.shape, cells.dtype)
-        pixels[window] = ndimage.map_coordinates(
-            cells, places, order=int(cells.dtype.kind == "f"), mode="grid-constant"
-        )
+        if cells.dtype.kind == "f":
+            pixels[window] = interpolated(_framed(cells)[None], places.reshape(2, -1) + 1).reshape(places.shape[1:])
+        else:
+            pixels[window] = _nearest(cells, places)
         return pixels
 
     def on_image(self, rows: Floats | Indices, columns: Floats | Indices) -> tuple[Floats, Floats]:
@@ -142,6 +141,18 @@ class Plane:
             for own, size in zip(corners, self.image.counts.shape, strict=True)
         )
         return window, np.array(self.on_grid(*np.mgrid[window]))
+
+
+def _framed(cells: _Map) -> _Map:
+    """With a row or column of zeros on every side."""
+    framed = np.zeros(np.add(cells.shape, 2), cells.dtype)
+    framed[1:-1, 1:-1] = cells
+    return framed
+
+
+def _nearest(cells: _Map, places: Floats) -> _Map:
+    framed = _framed(cells)
+    return framed.take(np.ravel_multi_index(tuple((places + 1.5).astype(np.intp)), framed.shape, mode="clip"))
 
 
 def _from_middle(places: Floats | Indices, size: int) -> Floats:

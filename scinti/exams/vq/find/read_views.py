@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -27,8 +28,13 @@ class ViewMaps:
     place_logits: Floats  # For each segment, and then for none, on a grid half as fine.
 
     def __getitem__(self, name: str) -> Floats:
-        share: Floats = expit(self.logits[MAPS.index(name)])
-        return share
+        return self._shares[MAPS.index(name)]
+
+    @cached_property
+    def _shares(self) -> list[Floats]:
+        shares = expit(self.logits)
+        shares.flags.writeable = False
+        return list(shares)
 
     def lung(self, side: Side) -> Floats:
         return self[f"{side}_lung"]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from scinti.core.study import FACING, Floats, Mask, View
-from scinti.exams.imaging.masks import span
+from scinti.exams.imaging.masks import quantile, span
 from scinti.exams.vq.tracers import LungTracer
 
 from .align_views import BRIGHT, best_shift, pairs_of, silhouette_of
@@ -109,8 +109,8 @@ def _relative(plane: Plane) -> Floats:
 
 def level_of(values: Floats) -> float:
     """The counts in ordinary lung: a mean that weights each cell by its counts squared, so defects hardly lower it."""
-    capped = np.minimum(values, HOT * np.quantile(values, 0.95)).astype(float) + 1e-9
-    return float(np.average(capped, weights=capped**2))
+    capped = np.minimum(values, HOT * quantile(values, 0.95)).astype(float) + 1e-9
+    return float(np.vdot(capped**2, capped) / np.vdot(capped, capped))
 
 
 def _plane(image: Image, shape: tuple[int, int], cell_mm: float, centre_mm: Floats) -> Plane:

@@ -7,6 +7,7 @@ import numpy as np
 
 from scinti.core.result import Missing, Value
 from scinti.core.study import SIDES_FROM_BEHIND, Side
+from scinti.exams.imaging.masks import quantile
 from scinti.exams.vq.find.outlines.outlined_lungs import Lungs, Outlined
 from scinti.exams.vq.find.still_images import PERFUSION_POSTERIOR, VENTILATION_POSTERIOR
 from scinti.exams.vq.tracers import LungTracer
@@ -81,10 +82,11 @@ def _longest_axis(scan: Outlined, side: Side) -> tuple[float, float]:
     ends = np.concatenate([stops - widths[widths > 0], stops - 1])
     rows, columns = scan.plane.breath.sagged(scan.pixels[side].rows[ends]), scan.pixels[side].columns[ends]
     down, across = rows[:, None] - rows, columns[:, None] - columns
-    lengths = np.hypot(down, across) * (down >= 0)
+    lengths = np.sqrt(down * down + across * across) * (down >= 0)
     # One pixel can make another chord the longest, so the direction is the mean of all within a cell of it.
-    angle = np.average(np.arctan2(across, down), weights=(lengths - lengths.max() + 1).clip(0))
-    return float(lengths.max() * np.cos(angle)), float(lengths.max() * np.sin(angle))
+    near = lengths > (longest := lengths.max()) - 1
+    angle = np.average(np.arctan2(across[near], down[near]), weights=lengths[near] - longest + 1)
+    return float(longest * np.cos(angle)), float(longest * np.sin(angle))
 
 
 def _measures(scan: Outlined, side: Side, shape: Shape | None) -> dict[str, Value]:
@@ -111,7 +113,7 @@ def _count_densities(scan: Outlined) -> dict[Side, float]:
     densities = dict.fromkeys(Side, UNPERFUSED["count_density"])
     inside = scan.plane.values[scan.cells > 0]
     if inside.any():
-        top = np.quantile(inside, GREY_TOP_QUANTILE)
+        top = quantile(inside, GREY_TOP_QUANTILE)
         for side in Side:
             if (own := scan.plane.values[scan.cells == side.value]).size:
                 densities[side] = GREY_TOP * float(np.minimum(own / top, 1).mean())

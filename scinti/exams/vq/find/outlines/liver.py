@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
+import skimage
 from scipy import ndimage
-from skimage.segmentation import watershed
 
 from scinti.core.study import SIDES_FROM_BEHIND, Floats, Mask, Side
 from scinti.exams.imaging.masks import span, water
@@ -100,7 +100,7 @@ def _sighting(image: Image) -> _Sighting | None:
 
 def _parted(seen: _Sighting) -> tuple[Mask, bool]:
     """The liver's side of the valley between it and the lungs, and whether that valley is clear."""
-    liver = watershed(-seen.smoothed, np.where(seen.liver, 2, seen.lung.astype(int))) == 2
+    liver = skimage.segmentation.watershed(-seen.smoothed, np.where(seen.liver, 2, seen.lung.astype(int))) == 2
     valley = seen.smoothed[liver & ndimage.binary_dilation(~liver)].max()
     if valley < CLEAR_VALLEY * min(seen.smoothed[part & seen.right].max(initial=0) for part in (liver, ~liver)):
         return liver, True

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+import skimage
 from scipy import ndimage
-from skimage.morphology import remove_small_holes
 
 from scinti.core.study import SIDES_FROM_BEHIND, Floats, Labels, Mask, Side
-from scinti.exams.imaging.masks import Indices, smooth, span, water
+from scinti.exams.imaging.masks import Indices, quantile, smooth, span, water
 from scinti.exams.vq.find.align_views import Chest, background
 from scinti.exams.vq.find.chest_grid import Plane
 from scinti.exams.vq.find.still_images import Role
@@ -109,7 +109,7 @@ def _above_border(relative: Floats, sides: Labels, rows: slice) -> Floats:
     # The halo is read in a ring 2 to 4 cells outside a first, rough outline.
     nearness = smooth((sharp > 0.15 * edge) & (above_scatter > 1), 2.0)
     ring = (nearness > 0.02) & (nearness < 0.15)
-    halo = np.quantile((relative / edge)[ring], 0.5) if ring.any() else 0.0
+    halo = quantile((relative / edge)[ring], 0.5) if ring.any() else 0.0
     border = np.maximum(float(np.interp(halo, HALOS, BORDERS)) * edge, FAINTEST_BORDER)
     ragged = np.minimum(sharp / border, above_scatter)
     height: Floats = np.maximum(ragged - SURE, 0) + smooth(ragged.clip(-1, SURE), ROUNDING_CELLS)
@@ -161,7 +161,7 @@ def _in_chest(regions: Indices, active: Mask, cores: Labels, on_all_tracers: Mas
             kept[rows, columns] |= piece
     kept[1:-1] |= active[1:-1] & kept[:-2] & kept[2:]  # A neck between two pieces of lung.
     # Noise leaves pinholes in faint lung.
-    filled: Mask = remove_small_holes(kept, max_size=int(2.5 * speck))
+    filled: Mask = skimage.morphology.remove_small_holes(kept, max_size=int(2.5 * speck))
     return filled
 
 
