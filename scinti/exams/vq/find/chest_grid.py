@@ -102,7 +102,8 @@ class Plane:
         window, places = self._pixels_on_grid
         pixels = np.zeros(self.image.counts.shape, cells.dtype)
         if cells.dtype.kind == "f":
-            pixels[window] = interpolated(_framed(cells)[None], places.reshape(2, -1) + 1).reshape(places.shape[1:])
+            framed = _framed(cells.astype(np.float32, copy=False))
+            pixels[window] = interpolated(framed[None], places.reshape(2, -1) + 1).reshape(places.shape[1:])
         else:
             pixels[window] = _nearest(cells, places)
         return pixels
@@ -152,7 +153,8 @@ def _framed(cells: _Map) -> _Map:
 
 def _nearest(cells: _Map, places: Floats) -> _Map:
     framed = _framed(cells)
-    return framed.take(np.ravel_multi_index(tuple((places + 1.5).astype(np.intp)), framed.shape, mode="clip"))
+    found: _Map = framed.take(np.ravel_multi_index(tuple((places + 1.5).astype(np.intp)), framed.shape, mode="clip"))
+    return found
 
 
 def _from_middle(places: Floats | Indices, size: int) -> Floats:
