@@ -59,7 +59,7 @@ def structured_report(sheet: Sheet) -> bytes:
             groups.append(group(name, finding_sites=[place], measurements=[_measurement(*each) for each in alike]))
         report = sr.ComprehensiveSR(
             evidence=evidence or [_evidence(patient, "", generate_uid(), original.class_uid, generate_uid())],
-            content=sr.MeasurementReport(_observer(), sr.CodedConcept(*PROCEDURE), groups)[0],
+            content=sr.MeasurementReport(_observer(), sr.CodedConcept(*PROCEDURE), groups[:1])[0],
             series_number=SERIES_NUMBER,
             instance_number=1,
             manufacturer=PRODUCER,
@@ -72,6 +72,9 @@ def structured_report(sheet: Sheet) -> bytes:
             coding_schemes=[highdicom.coding_schemes.CodingSchemeIdentificationItem(SCHEME, name="scinti's features")],
             **uids(patient, content),  # type: ignore[arg-type]
         )
+        # highdicom copies and searches all content four times, which takes longer than the analysis. So the groups of
+        # measures join it afterwards. They refer to no image that the first group does not.
+        report.ContentSequence[-1].ContentSequence.extend(each[0] for each in groups[1:])
         file_under(report, patient, sheet.description("report"), sheet.edition)
         report.save_as(file := io.BytesIO(), enforce_file_format=True)
     return file.getvalue()
