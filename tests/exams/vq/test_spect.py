@@ -11,6 +11,7 @@ from scipy import ndimage
 
 import scinti
 from scinti.core.study import FACING, Nuclide, View
+from scinti.exams import EXAMS
 from scinti.exams.imaging.reconstruction import osem
 from scinti.exams.vq.anatomy import Lobe
 from scinti.exams.vq.simulate import chest, spect
@@ -18,6 +19,7 @@ from scinti.exams.vq.simulate.spec import ChestSpec, Defect, Pose, images_of
 from scinti.outputs.nm_images import projections_dataset, write_study
 from scinti.phantoms.camera import Camera
 from scinti.phantoms.projector import projected
+from scinti.phantoms.site import ANYWHERE
 
 PIXEL_MM = 7.5
 HEALTHY = ChestSpec(
@@ -146,6 +148,11 @@ def test_a_wrong_angle_convention_is_never_ok(wrong):
         replace(study, tomograms=[replace(t, angles_deg=wrong(t.angles_deg)) for t in study.tomograms])
     )
     assert found.error or codes(found) & {"views_swapped", "views_inconsistent"}
+
+
+def test_small_lungs_that_lie_far_apart_are_not_refused_as_kidneys():
+    study = EXAMS["vq"].simulate_spect(np.random.default_rng([0, 0]), "small", ANYWHERE).study
+    assert scinti.extract(study)[0].error is None
 
 
 def test_a_patient_who_slides_during_the_orbit_is_reviewed():

@@ -13,7 +13,7 @@ from scinti.exams.vq.find.outlines.outlined_lungs import Lungs, Outlined
 from scinti.exams.vq.flags import LungFlag
 from scinti.exams.vq.tracers import LungTracer
 
-from .lungs_or_not import gap, kidney_sized
+from .lungs_or_not import could_be_kidneys, gap
 
 LEAST_SHARE_PCT = 10.0  # In a lung with a smaller share of the counts, most of them are scatter from the other lung.
 # The midline is unclear if it has the first share of the dimmer lung's counts on every image, or the second on any.
@@ -61,8 +61,7 @@ def _lung_flags(lungs: Lungs, values: Mapping[str, Value]) -> Iterator[Flag]:
         yield LONG_RIGHT_SIDE
     if (levels := lungs.midline_levels) and (min(levels) > UNCLEAR_MIDLINE or max(levels) > NO_MIDLINE):
         yield LungFlag.MIDLINE_UNCLEAR()
-    one_tracer = len({tracer for tracer, _ in lungs.scans}) == 1  # No scan of the kidneys has two.
-    if one_tracer and kidney_sized(lungs) and gap(lungs) > (WIDE_GAP if lungs.cell_mm else WIDE_GAP_UNSIZED):
+    if could_be_kidneys(lungs) and gap(lungs) > (WIDE_GAP if lungs.cell_mm else WIDE_GAP_UNSIZED):
         yield LungFlag.MAY_BE_KIDNEYS()
 
 

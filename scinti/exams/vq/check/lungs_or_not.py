@@ -101,7 +101,7 @@ def _wrong_shape(lungs: Lungs) -> str | None:
     if width > height and _width_ratio(lungs) > UNEQUAL_WIDTHS:
         return "one organ is broad and the other small, as liver and spleen are"
     alike = min(map(np.count_nonzero, lungs.masks.values())) > ALIKE * np.count_nonzero(larger)
-    if alike and gap(lungs) > KIDNEY_GAP and kidney_sized(lungs):
+    if alike and gap(lungs) > KIDNEY_GAP and could_be_kidneys(lungs):
         return "the two organs lie as far apart as kidneys"
     return None
 
@@ -138,6 +138,8 @@ def gap(lungs: Lungs) -> float:
     return float(quantile(gaps, 0.2) / max(np.count_nonzero(mask) / extent(mask, 0) for mask in (low, high)))
 
 
-def kidney_sized(lungs: Lungs) -> bool:
-    """Whether the organs are no longer than kidneys, or their size is unknown."""
+def could_be_kidneys(lungs: Lungs) -> bool:
+    """Whether there is only one tracer, and the organs are no longer than kidneys or of unknown size."""
+    if len({tracer for tracer, _ in lungs.scans}) > 1:
+        return False
     return lungs.cell_mm is None or max(extent(m, 0) for m in lungs.masks.values()) * lungs.cell_mm < KIDNEY_HEIGHT_MM
