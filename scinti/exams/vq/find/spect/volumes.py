@@ -74,8 +74,9 @@ def volume_of(tomogram: Tomogram) -> Volume:
 
 def relative(counts: Floats) -> Floats:
     """Scaled so that ordinary lung is near 1."""
-    weights = counts.ravel() + 1e-12
-    scaled: Floats = counts / np.quantile(weights, LEVEL_QUANTILE, weights=weights, method="inverted_cdf")
+    ranked = np.sort(counts, axis=None) + 1e-12  # NumPy's weighted quantile takes many times as long.
+    below = ranked.cumsum(dtype=float)
+    scaled: Floats = counts / ranked[np.searchsorted(below, LEVEL_QUANTILE * below[-1])]
     return scaled.astype(np.float32)
 
 
