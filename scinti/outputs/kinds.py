@@ -94,7 +94,7 @@ OUTPUTS = (
         help="Write the outlines as NIfTI label maps.",
         paths=_roi_paths,
         files=_rois,
-        none_because="they have no images, or only maps that you edited, which stay",
+        none_because="they have no planar images, or only maps that you edited, which stay",
         seal=rois.is_untouched,
     ),
     Output(
