@@ -7,7 +7,7 @@ KEPT_BYTES = 30 << 20
 
 
 def tune_for_many_small_arrays() -> None:
-    """This makes an archive about an eighth quicker."""
+    """Spend less time on collecting garbage and on fetching memory. No result changes."""
     gc.set_threshold(COLLECT_AFTER)
     # Linux's allocator hands every large block back to the system, and must then fetch it anew for the next image.
     # Once it has freed a block of this size, it keeps all smaller ones for use again.

@@ -40,7 +40,9 @@ DOUBTFUL_SD_PCT = 2.2  # A larger error of relative function could well reach 5 
 # difference may be the liver's doing, so the second share of it counts as error.
 VIEWS_APART_PCT, VIEWS_ERROR = 20.0, 0.05
 FRONT_EXCESS = 1.15  # Native kidneys do not give this many times as many counts a second from the front.
-FORWARD = 0.85  # Most give under three quarters as many. One that gives more than this may be out of its place.
+# A kidney in its bed gives at most three quarters as many counts a second from the front as from behind. A lone one
+# that gives more than this share may lie in the pelvis.
+FORWARD = 0.85
 # Kidney-sized foci are found as the difference of blurs with these sigmas, in kidney lengths.
 FOCUS_BLURS = (0.1, 0.25)
 # A focus outside the outlines is doubted at this share of the clearest kidney's contrast. Where there is only one

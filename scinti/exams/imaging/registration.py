@@ -76,7 +76,7 @@ def fitted_moves(fixed: Floats, moving: Floats, moves: Moves, starts: Iterable[F
 
 def _refined(target: Floats, layers: Floats, moves: Moves, sizes: Floats) -> tuple[float, Floats]:
     cells, motion, stiffness, limits = moves
-    # In single precision, and as one matrix, the products below take half the time.
+    # In single precision, and as one matrix, the products below are quicker.
     still, flat = cells.astype(np.float32), motion.reshape(-1, len(sizes)).astype(np.float32, copy=False)
     for _ in range(ROUNDS):
         sampled = interpolated(layers, still + (flat @ sizes.astype(np.float32)).reshape(cells.shape))

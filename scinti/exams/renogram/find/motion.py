@@ -75,7 +75,7 @@ def undo(series: Series, shifts_mm: Floats) -> Series:
 
 def _shifted(image: Floats, pixels: Floats) -> Floats:
     """The image, moved back by so many rows and columns."""
-    for axis, by in zip((-2, -1), pixels.tolist(), strict=True):  # This is ten times as quick as `ndimage.shift`.
+    for axis, by in zip((-2, -1), pixels.tolist(), strict=True):  # This is much quicker than `ndimage.shift`.
         whole, part = divmod(by, 1)
         near, far = (image.take(np.arange(image.shape[axis]) + int(whole) + k, axis, mode="clip") for k in (0, 1))
         image = near + part * (far - near)

@@ -42,7 +42,10 @@ def _as_one_body(found: Found, view: View) -> float:
 
 
 def _zoom_may_differ(found: Found, perfusion: Outlined, ventilation: Outlined) -> bool:
-    """Emboli in both bases also shrink perfusion's outline. Then the pixels are alike, and the other borders agree."""
+    """Outlines of unlike size suggest another zoom, but emboli in both bases also shrink perfusion's outline.
+
+    So there is no doubt if both images record the same pixel size, and their other borders agree.
+    """
     one, other = perfusion.image.source, ventilation.image.source
     alike = one.pixel_mm is not None and one.pixel_mm == other.pixel_mm
     return differ_in_scale(perfusion, ventilation) and not (alike and _as_one_body(found, one.view) >= SAME_BODY)

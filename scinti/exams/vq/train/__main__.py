@@ -1,15 +1,14 @@
 """Makes the network that reads planar lung scans: `python -m scinti.exams.vq.train`."""
 
 from collections.abc import Sequence
+from functools import partial
 
-import numpy as np
 from torch import Tensor
 
 from scinti.exams.imaging.making import Maker
-from scinti.exams.vq.estimate import Estimate
 from scinti.exams.vq.find.read_views import NETWORK
 
-from .accuracy import accuracy
+from .accuracy import accuracy_of
 from .examples import Example, example
 from .losses import planar_loss
 from .network import OUTPUTS, PlanarNetwork
@@ -19,12 +18,6 @@ from .variations import plain_batch, varied_batch
 def _inputs(examples: Sequence[Example]) -> dict[str, Tensor]:
     batch = plain_batch(examples)
     return {"images": batch.images, "views": batch.views, "studies": batch.studies}
-
-
-def _accuracy(network: PlanarNetwork, examples: Sequence[Example]) -> dict[str, str]:
-    answers = (network(**_inputs([each])) for each in examples)
-    estimates = [Estimate.of(segments[0].numpy(), chest[0].numpy()) for segments, chest, *_ in answers]
-    return accuracy(estimates, np.array([each.truth for each in examples]))
 
 
 MAKER = Maker(
@@ -38,7 +31,7 @@ MAKER = Maker(
     inputs=_inputs,
     varying={"images": {0: "views"}, "views": {0: "views"}, "studies": {0: "studies", 1: "views"}},
     outputs=OUTPUTS,
-    accuracy=_accuracy,
+    accuracy=partial(accuracy_of, _inputs),
     batch=32,
     cases=30_000,
     steps=15_000,

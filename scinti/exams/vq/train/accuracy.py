@@ -1,14 +1,25 @@
 """The figures on a lung network's card."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
+from torch import Tensor, nn
 
 from scinti.core.study import Floats
 from scinti.exams.vq.anatomy import IN_LOBE, segment_equivalents
 from scinti.exams.vq.estimate import Estimate
 from scinti.exams.vq.simulate.truth import SegmentTruth
+
+
+def accuracy_of(
+    inputs: Callable[[Sequence[Any]], dict[str, Tensor]], network: nn.Module, examples: Sequence[Any]
+) -> dict[str, str]:
+    """For the planar network and the SPECT's alike. Each example is read by itself, as a study is."""
+    answers = (network(**inputs([each])) for each in examples)
+    estimates = [Estimate.of(segments[0].numpy(), chest[0].numpy()) for segments, chest, *_ in answers]
+    return accuracy(estimates, np.array([each.truth for each in examples]))
 
 
 def accuracy(estimates: Sequence[Estimate], truth: Floats) -> dict[str, str]:

@@ -23,7 +23,7 @@ def planar_loss(network: PlanarNetwork, batch: Batch) -> Tensor:
         segments, chest, maps, places = network(batch.images, batch.views, batch.studies)
     perfused, ventilated, _ = has(batch.images).float().unbind(1)
     tracers = [(batch.studies @ own).clamp(max=1) for own in (perfused, ventilated)]
-    shown = torch.stack([perfused, perfused, ventilated, *[torch.ones_like(perfused)] * 2, perfused, ventilated], 1)
+    shown = maps_shown(perfused, ventilated)
     nowhere = (1 - batch.places.sum(1, keepdim=True)).clamp(min=0)
     by_view = (_cross_entropy(maps, batch.maps).mean((2, 3)) * shown) @ MAP_WEIGHTS
     by_view += PLACE_WEIGHT * F.cross_entropy(places, torch.cat([batch.places, nowhere], 1), reduction="none").mean(
@@ -31,6 +31,11 @@ def planar_loss(network: PlanarNetwork, batch: Batch) -> Tensor:
     )
     drawn = by_view * ((1 - batch.faults.amax(1)) @ batch.studies)
     return study_loss(segments, chest, batch.truth, batch.faults, *tracers).mean() + drawn.mean()
+
+
+def maps_shown(perfused: Tensor, ventilated: Tensor) -> Tensor:
+    """`[image, map]`: 1 where an image has the tracer that this one of `MAPS` needs. The lungs need either."""
+    return torch.stack([perfused, perfused, ventilated, *[torch.ones_like(perfused)] * 2, perfused, ventilated], 1)
 
 
 def study_loss(

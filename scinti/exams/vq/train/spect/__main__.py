@@ -1,17 +1,16 @@
 """Makes the network that reads a lung SPECT: `python -m scinti.exams.vq.train.spect`."""
 
 from collections.abc import Sequence
+from functools import partial
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from scinti.exams.imaging.making import Maker
-from scinti.exams.vq.estimate import Estimate
 from scinti.exams.vq.find.spect.read_volumes import NETWORK
-from scinti.exams.vq.train.accuracy import accuracy
-from scinti.exams.vq.train.losses import MAP_WEIGHTS, PLACE_WEIGHT, study_loss
+from scinti.exams.vq.train.accuracy import accuracy_of
+from scinti.exams.vq.train.losses import MAP_WEIGHTS, PLACE_WEIGHT, maps_shown, study_loss
 from scinti.exams.vq.train.network import OUTPUTS
 
 from .examples import VolumeExample, example
@@ -26,7 +25,7 @@ def _loss(network: VolumeNetwork, examples: Sequence[VolumeExample]) -> Tensor:
     with torch.autocast("cpu", torch.bfloat16):
         segments, chest, maps, places = network(batch.volumes)
     perfused, ventilated = (batch.volumes.amax((2, 3, 4)) > 0).float().unbind(1)
-    shown = torch.stack([perfused, perfused, ventilated, *[torch.ones_like(perfused)] * 2, perfused, ventilated], 1)
+    shown = maps_shown(perfused, ventilated)
     by_map = F.binary_cross_entropy_with_logits(maps, batch.maps, reduction="none").mean((2, 3, 4))
     true_places = torch.cat([batch.places, (1 - batch.places.sum(1, keepdim=True)).clamp(min=0)], 1)
     misplaced = -(true_places * (places + 1e-9).log()).sum(1).mean((1, 2, 3))
@@ -40,12 +39,6 @@ def _inputs(examples: Sequence[VolumeExample]) -> dict[str, Tensor]:
     return {"volumes": plain_batch(examples[:1]).volumes}
 
 
-def _accuracy(network: VolumeNetwork, examples: Sequence[VolumeExample]) -> dict[str, str]:
-    answers = (network(**_inputs([each])) for each in examples)
-    estimates = [Estimate.of(segments[0].numpy(), chest[0].numpy()) for segments, chest, *_ in answers]
-    return accuracy(estimates, np.array([each.truth for each in examples]))
-
-
 MAKER = Maker(
     module="scinti.exams.vq.train.spect",
     path=NETWORK,
@@ -57,7 +50,7 @@ MAKER = Maker(
     inputs=_inputs,
     varying={},
     outputs=OUTPUTS,
-    accuracy=_accuracy,
+    accuracy=partial(accuracy_of, _inputs),
     batch=16,
     cases=6000,
     steps=8000,
